@@ -1,0 +1,104 @@
+"""A fitted GP as a map from latent points to data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import Array
+from .kernels import Kernel
+from .linalg import add_diagonal, inverse_and_logdet, row_dots
+from .missing import hidden_rows
+from .parallel import blocks
+
+
+@dataclass(frozen=True)
+class GPDecoder:
+    """Predicts ``k @ weights``, with variance ``k(z, z) - k @ precision @ k``.
+
+    These are Siddique (2018), eq. 6 and 7, with k the kernel between z and ``support``. After
+    training with gaps each column has its own precision, and ``precision`` is their mean. A
+    sparse model then keeps them all, by ``column_group``. An exact model's would be too large,
+    so it keeps ``observed`` and derives them on demand.
+    """
+
+    kernel: Kernel
+    noise: float
+    support: Array
+    weights: Array
+    precision: Array
+    group_precisions: Array | None = None
+    column_group: Array | None = None
+    observed: Array | None = None
+
+    @cached_property
+    def root(self) -> Array:
+        """A matrix R with R R' = weights weights' and at most as many columns as rows."""
+        m, d = self.weights.shape
+        return self.weights if d <= m else np.linalg.qr(self.weights.T, mode="r").T
+
+    def mean(self, Z: Array) -> Array:
+        """Decoded rows."""
+        return self.kernel(Z, self.support) @ self.weights
+
+    def features(self, Z: Array) -> Array:
+        """Short vectors that lie as far apart as the decoded rows do."""
+        return self.kernel(Z, self.support) @ self.root
+
+    def variance(self, Z: Array) -> Array:
+        """The predictive variance of each column, noise included."""
+        K = self.kernel(Z, self.support)
+        explained = np.empty((len(Z), self.weights.shape[1]))
+        if self.group_precisions is not None:
+            by_group = np.column_stack([row_dots(K @ P, K) for P in self.group_precisions])
+            explained[:] = by_group[:, self.column_group]
+        elif self.observed is not None:
+            P = inverse_and_logdet(add_diagonal(self.kernel(self.support), self.noise))[0]
+            KP = K @ P
+            explained[:] = row_dots(KP, K)[:, None]
+            for rows, columns in hidden_rows(self.observed):
+                lost = KP[:, rows] @ inverse_and_logdet(P[np.ix_(rows, rows)])[0]
+                explained[:, columns] -= row_dots(lost, KP[:, rows])[:, None]
+        else:
+            explained[:] = row_dots(K @ self.precision, K)[:, None]
+        return np.maximum(self.kernel.diag(Z)[:, None] - explained, 0) + self.noise
+
+    def metric(self, Z: Array, observed: Array | None = None, expected: bool = True) -> Array:
+        """The expected metric (Siddique 2018, eq. 41) over each row's observed columns.
+
+        Without ``expected`` it is the metric of the mean alone.
+        """
+        (n, q), (m, d) = Z.shape, self.weights.shape
+        G = np.empty((n, q, q))
+        weights = self.root if observed is None else self.weights
+        for rows in blocks(n, 2**19 // (q * max(m, weights.shape[1]))):
+            jacobian, prior = self.kernel.derivatives(Z[rows], self.support)
+            flat = jacobian.reshape(-1, m)
+            slopes = (flat @ weights).reshape(len(jacobian), q, -1)
+            if observed is not None:
+                slopes *= observed[rows, None, :]
+            G[rows] = slopes @ slopes.transpose(0, 2, 1)
+            if expected:
+                known = (flat @ self.precision).reshape(jacobian.shape)
+                count = d if observed is None else observed[rows].sum(axis=1)[:, None, None]
+                G[rows] += count * (prior - known @ jacobian.transpose(0, 2, 1))
+        return (G + G.transpose(0, 2, 1)) / 2
+
+    def errors(
+        self, Z: Array, X: Array, observed: Array | None
+    ) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
+        """Squared errors, predictive variances, and a map from their gradients to Z's."""
+        K = self.kernel(Z, self.support)
+        residual = K @ self.weights - X
+        if observed is not None:
+            residual *= observed
+        known = K @ self.precision
+        variance = np.maximum(self.kernel.diag(Z) - row_dots(known, K), 0)
+
+        def backward(d_error: Array, d_variance: Array) -> Array:
+            d_K = 2 * (d_error[:, None] * (residual @ self.weights.T) - d_variance[:, None] * known)
+            d_Z = self.kernel.input_gradient(d_K, K, Z, self.support)
+            return d_Z + self.kernel.diag_backward(d_variance, Z)[1]
+
+        return row_dots(residual, residual), variance, backward

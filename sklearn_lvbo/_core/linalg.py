@@ -1,0 +1,64 @@
+"""Cholesky factors, the one jitter policy, and small array helpers."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from . import Array
+
+LOG_2PI = float(np.log(2 * np.pi))
+
+# Added to a noise-free kernel matrix, as a share of its mean diagonal. Whitening Psi2
+# divides its rounding error by the jitter, so a smaller one makes the bound ragged.
+JITTER = 1e-6
+
+
+def add_diagonal(K: Array, value: float | Array) -> Array:
+    """Add to the diagonal of a matrix, or of a stack of them, in place."""
+    np.einsum("...ii->...i", K)[...] += value
+    return K
+
+
+def add_jitter(K: Array) -> Array:
+    """A copy of K with jitter. The map is self-adjoint, so it also serves gradients."""
+    return add_diagonal(K.copy(), JITTER * np.trace(K) / len(K))
+
+
+def cholesky(K: Array) -> Array:
+    """The lower factor of K. Raises LinAlgError rather than change the model."""
+    L, info = lapack.dpotrf(K.T, lower=True, clean=True)
+    if info or not np.isfinite(L[-1, -1]):
+        raise np.linalg.LinAlgError("The kernel matrix is not positive definite.")
+    return L
+
+
+def inverse_factor(K: Array) -> Array:
+    """The inverse of K's lower Cholesky factor."""
+    return lapack.dtrtri(cholesky(K), lower=True, overwrite_c=True)[0]
+
+
+def inverse_and_logdet(K: Array) -> tuple[Array, float]:
+    """The inverse and log-determinant of a positive definite matrix."""
+    L = cholesky(K)
+    logdet = 2 * float(np.log(L.diagonal()).sum())
+    lower = lapack.dpotri(L, lower=True, overwrite_c=True)[0]
+    inverse = np.add(lower, lower.T, order="C")
+    inverse.flat[:: len(K) + 1] *= 0.5
+    return inverse, logdet
+
+
+def row_dots(A: Array, B: Array) -> Array:
+    """Dot products along the last axis."""
+    return np.einsum("...i,...i->...", A, B)
+
+
+def squared_distances(A: Array, B: Array) -> Array:
+    """Squared Euclidean distances between rows, by one matrix product."""
+    squared = A @ (-2 * B.T)
+    squared += row_dots(A, A)[:, None]
+    squared += row_dots(B, B)
+    return np.maximum(squared, 0, out=squared)
+
+
+def spread_indices(n: int, most: int) -> Array:
+    """At most ``most`` row numbers, evenly spread over ``n`` rows."""
+    return np.linspace(0, n - 1, min(n, most)).round().astype(np.intp)

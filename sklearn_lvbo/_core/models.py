@@ -1,0 +1,214 @@
+"""The objectives of the GP latent variable models, and the loop that trains them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import Array
+from .decoder import GPDecoder
+from .exact import marginal_likelihood
+from .inference import MAX_ANCHORS, Encoder, PointEncoder, VariationalEncoder
+from .kernels import Kernel
+from .linalg import LOG_2PI, spread_indices
+from .missing import Data, take
+from .optimize import Parameters, minimize_scaled
+from .parallel import SERIAL, Workers
+from .variational import SparseGP, kl_from_prior
+
+NOISE_FLOOR = 1e-6  # of the data's variance
+HYPERPRIOR_STD = 2.0
+
+
+def noise_of(parameters: Parameters) -> float:
+    """The noise variance: ``log_noise`` sets its excess over the floor."""
+    return NOISE_FLOOR + float(np.exp(parameters["log_noise"]))
+
+
+def _noise_chain(parameters: Parameters) -> float:
+    return 1 - NOISE_FLOOR / noise_of(parameters)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long to train, with what, and whom to tell each iteration's loss."""
+
+    max_iter: int
+    tol: float
+    solver: str
+    report: Callable[[float], None]
+
+
+class LatentModel(ABC):
+    """A loss over named parameters, and the decoder that they imply."""
+
+    encoder_type: type[Encoder] = PointEncoder
+    first_round = 15
+
+    def __init__(self, data: Data, kernel: Kernel, workers: Workers = SERIAL) -> None:
+        self.data, self.kernel, self.workers = data, kernel, workers
+
+    @abstractmethod
+    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
+        """The loss and its gradients."""
+
+    @abstractmethod
+    def decoder(self, parameters: Parameters) -> GPDecoder:
+        """The predictor at these parameters."""
+
+    @abstractmethod
+    def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
+        """Move rows that are explained better elsewhere, where no gradient would take them."""
+
+    def _with_priors(
+        self, parameters: Parameters, value: float, gradients: Parameters
+    ) -> tuple[float, Parameters]:
+        """The negative log posterior of a model with point latents."""
+        Z, shift = parameters["Z"], (parameters["theta"] - self.kernel.theta) / HYPERPRIOR_STD
+        gradients["Z"] = gradients["Z"] - Z
+        gradients["theta"] = gradients["theta"] - shift / HYPERPRIOR_STD
+        gradients["log_noise"] = gradients["log_noise"] * _noise_chain(parameters)
+        prior = -0.5 * (np.vdot(Z, Z) + Z.size * LOG_2PI + shift @ shift)
+        return -float(value + prior), {name: -gradient for name, gradient in gradients.items()}
+
+    def steps(self, parameters: Parameters, decoder: GPDecoder) -> dict[str, Array | float]:
+        """About one over the root of the loss's curvature in each parameter."""
+        (n, d), m = self.data.X.shape, len(decoder.support)
+        G = decoder.metric(parameters["Z"][spread_indices(n, 256)], expected=False)
+        step = (1 + np.einsum("nii->i", G) / (len(G) * decoder.noise)) ** -0.5
+        steps: dict[str, Array | float] = {
+            "Z": step,
+            "theta": (d * min(m, 100)) ** -0.5,
+            "log_noise": (self.data.n_values / 2) ** -0.5,
+        }
+        if "log_var" in parameters:
+            steps["log_var"] = 1.0
+        if "Z_inducing" in parameters:
+            steps["Z_inducing"] = step * (m / n) ** 0.5 * float(__import__("os").environ.get("ZI",3))
+        return steps
+
+    def train(self, parameters: Parameters, schedule: Schedule) -> Parameters:
+        """Rounds of gradient steps, each rescaled, with a restart of stuck rows between."""
+        losses: list[float] = []
+
+        def report(loss: float) -> None:
+            losses.append(loss)
+            schedule.report(loss)
+
+        tol = schedule.tol * self.data.n_values
+        length = self.first_round
+        while (done := len(losses)) < schedule.max_iter:
+            decoder = self.decoder(parameters)
+            if done:
+                parameters = self.restart(parameters, decoder)
+            left = schedule.max_iter - done
+            parameters = minimize_scaled(
+                self.objective,
+                parameters,
+                self.steps(parameters, decoder),
+                max_iter=left if left < 1.5 * length else length,
+                tol=tol,
+                solver=schedule.solver,
+                report=report,
+            )
+            ran = len(losses) - done
+            if not ran or (done and abs(losses[done - 1] - losses[-1]) < tol * ran):
+                break
+            length = max(length, len(losses) // 3)
+        if not losses:
+            report(self.objective(parameters)[0])
+        return parameters
+
+
+class InducingModel(LatentModel):
+    """Point latents, with the variational bound in place of the likelihood."""
+
+    def _gp(self, parameters: Parameters) -> SparseGP:
+        return SparseGP(
+            self.data,
+            self.kernel.with_theta(parameters["theta"]),
+            noise_of(parameters),
+            parameters["Z"],
+            np.exp(parameters["log_var"]) if "log_var" in parameters else None,
+            parameters["Z_inducing"],
+            self.workers,
+        )
+
+    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
+        gp = self._gp(parameters)
+        return self._with_priors(parameters, gp.bound.value, gp.gradients())
+
+    def decoder(self, parameters: Parameters) -> GPDecoder:
+        bound, columns = self._gp(parameters).bound, self.data.columns
+        group = np.empty(self.data.X.shape[1], dtype=np.intp)
+        for g, members in enumerate(columns):
+            group[members] = g
+        shares = np.bincount(group) / len(group)
+        return GPDecoder(
+            self.kernel.with_theta(parameters["theta"]),
+            noise_of(parameters),
+            parameters["Z_inducing"],
+            bound.weights,
+            np.tensordot(shares, bound.precisions, axes=1),
+            *((bound.precisions, group) if len(columns) > 1 else (None, None)),
+        )
+
+    def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
+        names = [name for name in ("Z", "log_var") if name in parameters]
+        current = np.hstack([parameters[name] for name in names])
+        anchors = parameters["Z"][spread_indices(len(current), MAX_ANCHORS)]
+        encoder = self.encoder_type(decoder, anchors)
+
+        def improve(rows: slice) -> Array:
+            X, observed = self.data.block(rows), take(self.data.observed, rows)
+            found = encoder.encode(X, observed, max_iter=3)
+            moved = np.hstack([found.Z, np.log(found.Z_var)][: len(names)])
+            loss, every = encoder.loss(X, observed), np.arange(len(X))
+            better = loss(moved, every)[0] < loss(current[rows], every)[0]
+            return np.where(better[:, None], moved, current[rows])
+
+        moved = np.vstack(list(self.workers.map(improve, len(current), encoder.block_rows)))
+        return parameters | dict(zip(names, np.hsplit(moved, len(names)), strict=True))
+
+
+class BayesianModel(InducingModel):
+    """Gaussian latents. The loss is minus the bound (Siddique 2018, eq. 24)."""
+
+    encoder_type = VariationalEncoder
+
+    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
+        gp, Z, Z_var = self._gp(parameters), parameters["Z"], np.exp(parameters["log_var"])
+        gradients = gp.gradients()
+        return float(kl_from_prior(Z, Z_var).sum()) - gp.bound.value, {
+            "Z": Z - gradients["Z"],
+            "log_var": 0.5 * (Z_var - 1) - Z_var * gradients["Z_var"],
+            "Z_inducing": -gradients["Z_inducing"],
+            "theta": -gradients["theta"],
+            "log_noise": -gradients["log_noise"] * _noise_chain(parameters),
+        }
+
+
+class ExactModel(LatentModel):
+    """Point latents under the exact likelihood (Siddique 2018, section 2.2.1)."""
+
+    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
+        kernel, Z = self.kernel.with_theta(parameters["theta"]), parameters["Z"]
+        K = kernel(Z)
+        fit = marginal_likelihood(K, noise_of(parameters), self._X, self.data.observed)
+        d_theta, d_Z, _ = kernel.backward(fit.d_K, K, Z)
+        gradients = {"Z": d_Z, "theta": d_theta, "log_noise": np.array(fit.d_log_noise)}
+        return self._with_priors(parameters, fit.value, gradients)
+
+    @property
+    def _X(self) -> Array:
+        return self.data.block(slice(None))
+
+    def decoder(self, parameters: Parameters) -> GPDecoder:
+        kernel, Z = self.kernel.with_theta(parameters["theta"]), parameters["Z"]
+        noise, observed = noise_of(parameters), self.data.observed
+        fit = marginal_likelihood(kernel(Z), noise, self._X, observed)
+        return GPDecoder(kernel, noise, Z, fit.weights, fit.precision, observed=observed)
+
+    def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
+        return parameters

@@ -1,0 +1,288 @@
+"""What every reducer shares: validation, the user's units, and the public methods."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._core import Array
+from .._core.inference import Posterior, count_observed
+from .._core.parallel import Workers, blocks
+from .._core.scaling import ColumnSummary, Scaling, summarize_columns, summarize_rows
+from .._persistence import VersionedEstimator
+from .._validation import check_amount, check_count, check_latents, name_some
+
+Encode = Callable[[Array, Array | None], Posterior]
+
+
+class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEstimator, ABC):
+    """Subclasses see centred, scaled, distinct rows, and never the user's units."""
+
+    n_components: int
+    tol: float
+    random_state: Any
+    embedding_: Array
+    loss_curve_: list[float]
+
+    @abstractmethod
+    def _check_size(self, n_rows: int, n_features: int, gaps: int) -> None:
+        """Refuse a fit that memory cannot hold. ``gaps`` counts the columns with missing values."""
+
+    @abstractmethod
+    def _fit(self, X: Array, distinct: Array, columns: ColumnSummary) -> Array:
+        """Fit on the distinct rows of the user's data, and return their latents."""
+
+    @abstractmethod
+    def _encoder(self) -> tuple[Encode, int, int]:
+        """A function that encodes scaled rows, the rows in a block, and the threads to use."""
+
+    @abstractmethod
+    def _decoder(self) -> Any:
+        """An object with ``mean``, ``variance`` and ``metric``, in scaled units."""
+
+    def _check_parameters(self) -> None:
+        check_count("n_components", self.n_components)
+        check_amount("tol", self.tol, zero=True)
+
+    def _validate(self, X: ArrayLike, *, reset: bool) -> Array:
+        if getattr(getattr(X, "dtype", None), "kind", "") in ("U", "S"):
+            raise ValueError("X holds text (strings), not numbers. Convert or encode it first.")
+        # Narrow types stay as they are, to be converted block by block.
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype=[np.float64, np.float32, np.uint8],
+            ensure_all_finite="allow-nan",
+            ensure_min_samples=2 if reset else 1,
+        )
+
+    def _name_columns(self, mask: Array) -> str:
+        return name_some(getattr(self, "feature_names_in_", np.arange(len(mask)))[mask])
+
+    def _inspect_columns(self, X: Array) -> ColumnSummary:
+        columns = summarize_columns(X)
+        if not columns.count.all():
+            raise ValueError(
+                f"Column {self._name_columns(columns.count == 0)} of X is NaN in every row. "
+                "Drop it, since nothing can be learned about it."
+            )
+        if not columns.std.any():
+            raise ValueError("All rows of X are equal, so there is no variation to learn from.")
+        usual = np.quantile(columns.std[columns.std > 0], 0.5, method="lower")
+        dominant = columns.std > 100 * usual
+        if dominant.any():
+            warnings.warn(
+                f"Column {self._name_columns(dominant)} of X varies over 100 times more than a "
+                "typical column and will dominate the fit. Unless the columns share a unit, put "
+                "a scaler such as StandardScaler before the reducer.",
+                stacklevel=3,
+            )
+        return columns
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn the latent space.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows. NaN means missing. Repeated rows count once.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted reducer.
+        """
+        self._check_parameters()
+        vars(self).pop("embedding_", None)  # a failed refit must not leave a mixed model
+        data = self._validate(X, reset=True)
+        columns = self._inspect_columns(data)
+        self._offset, self._scale, self._varying = columns.scaling()
+        rows = summarize_rows(data, self._scaling)
+        self._check_size(len(rows.distinct), data.shape[1], int((columns.count < len(data)).sum()))
+        if len(rows.outliers):
+            warnings.warn(
+                f"Row {name_some(rows.outliers)} of X lies over 10 times farther out than a "
+                "typical row and may spoil the fit of the others. Remove it, or set its wrong "
+                "values to NaN.",
+                stacklevel=2,
+            )
+        self.embedding_ = self._fit(data, rows.distinct, columns)[rows.copy_of]
+        return self
+
+    def _warn_if_unfinished(self, n_values: float) -> None:
+        """Warn only if the last tenth of the iterations still made a large share of the gain."""
+        curve, window = self.loss_curve_, max(1, len(self.loss_curve_) // 10)
+        if len(curve) > window:
+            recent = curve[-1 - window] - curve[-1]
+            if recent < max(0.02 * n_values, 0.03 * (curve[0] - curve[-1])):
+                return
+        warnings.warn(
+            f"{type(self).__name__} reached max_iter={len(curve)} while its loss was still "
+            "falling quickly. Raise max_iter.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+
+    @property
+    def _scaling(self) -> Scaling:
+        return Scaling(self._offset, self._scale, self._varying)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.embedding_.shape[1]
+
+    def _posterior(self, X: ArrayLike) -> Posterior:
+        check_is_fitted(self)
+        data = self._validate(X, reset=False)
+        encode, block_rows, n_threads = self._encoder()
+
+        def run(rows: slice) -> Posterior:
+            scaled, observed = self._scaling.apply(data[rows])
+            Z, Z_var, score = encode(scaled, observed)
+            counts = count_observed(scaled, observed)
+            empty = counts == 0  # such a row keeps the prior
+            Z[empty], Z_var[empty], score[empty] = 0, 1, 0
+            return Posterior(Z, Z_var, score - counts * np.log(self._scale))
+
+        with Workers(n_threads) as workers:
+            parts = list(workers.map(run, len(data), block_rows))
+        return Posterior(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def transform(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """Encode rows. A row's result does not depend on the other rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            NaN means missing. A row with nothing observed gets the prior.
+        return_std : bool, default=False
+            Whether to return standard deviations too.
+
+        Returns
+        -------
+        Z : ndarray of shape (n_samples, n_components)
+            Latent means.
+        Z_std : ndarray of shape (n_samples, n_components)
+            Latent standard deviations, if ``return_std``.
+        """
+        posterior = self._posterior(X)
+        return (posterior.Z, np.sqrt(posterior.Z_var)) if return_std else posterior.Z
+
+    def _latents(self, Z: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return check_latents(Z, self._n_features_out)
+
+    def inverse_transform(self, Z: ArrayLike, return_std: bool = False) -> Any:
+        """Decode latent points.
+
+        Parameters
+        ----------
+        Z : array-like of shape (n_samples, n_components)
+            Latent points.
+        return_std : bool, default=False
+            Whether to return standard deviations too.
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+            Decoded samples, in the units of the training data.
+        X_std : ndarray of shape (n_samples, n_features)
+            Standard deviations of a new observation, noise included, if ``return_std``.
+        """
+        points, decoder, scaling = self._latents(Z), self._decoder(), self._scaling
+        X = np.empty((len(points), len(scaling.offset)))
+        X_std = np.empty_like(X) if return_std else None
+        for rows in blocks(len(points), 2048):
+            X[rows] = scaling.widen(decoder.mean(points[rows])) + scaling.offset
+            if X_std is not None:
+                X_std[rows] = scaling.widen(np.sqrt(decoder.variance(points[rows])))
+        return (X, X_std) if return_std else X
+
+    def metric_tensor(self, Z: ArrayLike) -> Array:
+        """The expected metric: a latent step ``dz`` moves the sample by ``sqrt(dz @ G @ dz)``.
+
+        Parameters
+        ----------
+        Z : array-like of shape (n_samples, n_components)
+            Latent points.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components, n_components)
+            ``G`` at each point, in squared units of the training data.
+        """
+        points = self._latents(Z)
+        return self._decoder().metric(points) * self._scale**2
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """The approximate log-likelihood of each row, in the units of the training data.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Missing values, and columns that were constant in training, are left out.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A variational bound, or a Laplace approximation for models with point latents.
+        """
+        return self._posterior(X).score
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of :meth:`score_samples`, so that a grid search can compare settings.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to score.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            Higher is better.
+        """
+        return float(self.score_samples(X).mean())
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> Array:
+        """Decode new latent points, drawn from a density estimate of the training latents.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            How many samples to draw.
+        random_state : int, RandomState or None, default=None
+            Seeds the draw.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            Samples, without observation noise.
+        """
+        check_is_fitted(self)
+        check_count("n_samples", n_samples)
+        rng, (n, q) = check_random_state(random_state), self.embedding_.shape
+        # The prior has mass where no training row lies, and decodes poorly there.
+        width = 0.5 * n ** (-1 / (q + 4)) * self.embedding_.std(axis=0)
+        centres = self.embedding_[rng.randint(n, size=n_samples)]
+        return self.inverse_transform(centres + width * rng.standard_normal((n_samples, q)))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "embedding_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

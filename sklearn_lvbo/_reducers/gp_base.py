@@ -1,0 +1,165 @@
+"""What the three GP reducers share."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+from tqdm.auto import tqdm
+
+from .._core import Array
+from .._core.decoder import GPDecoder
+from .._core.gpy_kernel import GPY_KERNELS, GPyKernel
+from .._core.inference import MAX_ANCHORS, Encoder, PointEncoder
+from .._core.kernels import RBF, Biased, Kernel
+from .._core.linalg import spread_indices
+from .._core.missing import Data
+from .._core.models import Schedule
+from .._core.optimize import SOLVERS, Parameters
+from .._core.parallel import Workers, count_threads, single_threaded_blas
+from .._core.scaling import ColumnSummary
+from .._validation import check_count, check_n_jobs, check_option
+from .base import BaseReducer, Encode
+from .gpy_export import export_to_gpy
+from .initialize import initial_latents
+
+_DECODER_ARRAYS = ("support", "weights", "precision", "group_precisions", "column_group", "observed")
+
+
+def _make_kernel(option: Any, length_scale: Array, biased: bool) -> Kernel:
+    kernel: Kernel
+    if isinstance(option, str) and option == "rbf":
+        kernel = RBF(np.append(0.0, np.log(length_scale)))
+    else:
+        kernel = GPyKernel.from_option(option, length_scale)
+    return Biased(kernel, -2.0) if biased else kernel
+
+
+def _reorder(parameters: Parameters, kernel: Kernel) -> Parameters:
+    """Put the most relevant component first, unless the kernel fixes their meaning."""
+    kernel = kernel.with_theta(parameters["theta"])
+    order = np.argsort(-kernel.sensitivity(), kind="stable")
+    permuted = kernel.permuted(order)
+    if permuted is None:
+        return parameters
+    columns = {name: value[:, order] for name, value in parameters.items() if value.ndim == 2}
+    return parameters | columns | {"theta": permuted.theta}
+
+
+class BaseGPReducer(BaseReducer):
+    """Starts, trains and stores a GP latent variable model."""
+
+    kernel: Any
+    init: Any
+    solver: str
+    max_iter: int
+    n_jobs: int | None
+    verbose: int
+
+    _biased = True
+    _encoder_type: type[Encoder] = PointEncoder
+
+    @abstractmethod
+    def _train(
+        self,
+        data: Data,
+        kernel: Kernel,
+        start: Parameters,
+        schedule: Schedule,
+        workers: Workers,
+        rng: np.random.RandomState,
+    ) -> Parameters:
+        """Return trained parameters, given starting latents and hyperparameters."""
+
+    @abstractmethod
+    def _finish(
+        self, data: Data, kernel: Kernel, parameters: Parameters, distinct: Array, workers: Workers
+    ) -> GPDecoder:
+        """Set the model's own attributes from the final parameters, and return its decoder."""
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_count("max_iter", self.max_iter)
+        check_option("solver", self.solver, SOLVERS)
+        check_n_jobs(self.n_jobs)
+        if isinstance(self.kernel, str) or not hasattr(self.kernel, "Kdiag"):
+            check_option("kernel", self.kernel, ["rbf", *GPY_KERNELS], "a GPy kernel")
+        if isinstance(self.init, str) or self.init is None:
+            check_option("init", self.init, ["pca", "random"], "an array or a transformer")
+
+    def _count_threads(self, kernel: Kernel) -> int:
+        return count_threads(self.n_jobs) if kernel.thread_safe else 1
+
+    def _fit(self, X: Array, distinct: Array, columns: ColumnSummary) -> Array:
+        rng = check_random_state(self.random_state)
+        dtype = np.float64 if X.dtype == np.float64 else np.float32
+        data = Data(*self._scaling.apply_all(X, distinct, dtype))
+        with single_threaded_blas():
+            shape = (len(X), self.n_components)
+            Z, length_scale = initial_latents(self.init, data, distinct, shape, rng)
+        kernel = _make_kernel(self.kernel, length_scale, self._biased)
+        import os
+        start = {"Z": Z, "theta": kernel.theta, "log_noise": np.array(np.log(float(os.environ.get("N0",0.1))))}
+
+        self.loss_curve_ = []
+        bar = tqdm(desc=type(self).__name__, total=self.max_iter, disable=not self.verbose)
+
+        def report(loss: float) -> None:
+            self.loss_curve_.append(loss + data.n_values * float(np.log(self._scale)))
+            bar.set_postfix(loss=f"{self.loss_curve_[-1]:.6g}", refresh=False)
+            bar.update()
+
+        schedule = Schedule(self.max_iter, self.tol, self.solver, report)
+        with bar, Workers(self._count_threads(kernel)) as workers:
+            parameters = _reorder(self._train(data, kernel, start, schedule, workers, rng), kernel)
+            with single_threaded_blas():
+                decoder = self._finish(data, kernel, parameters, distinct, workers)
+            bar.total = bar.n
+
+        self._state = {name: getattr(decoder, name) for name in _DECODER_ARRAYS} | {
+            "kernel": self.kernel if isinstance(self.kernel, str) else None,
+            "theta": parameters["theta"],
+            "noise": decoder.noise,
+            "Z": parameters["Z"],
+            "Z_var": np.exp(parameters["log_var"]) if "log_var" in parameters else None,
+            "Z_inducing": parameters.get("Z_inducing"),
+            "X": data.X,
+            "X_observed": data.observed,
+            "active": parameters.get("active"),
+        }
+        sensitivity = np.maximum(decoder.kernel.sensitivity(), 1e-300)
+        self.length_scale_ = sensitivity**-0.5
+        self.relevance_ = sensitivity / sensitivity.sum()
+        self.noise_variance_ = decoder.noise * self._scale**2
+        self.n_iter_ = len(self.loss_curve_)
+        if self.n_iter_ >= self.max_iter:
+            self._warn_if_unfinished(data.n_values)
+        return parameters["Z"]
+
+    def _decoder(self) -> GPDecoder:
+        state = self._state
+        kernel = _make_kernel(state["kernel"] or self.kernel, self.length_scale_, self._biased)
+        arrays = {name: state[name] for name in _DECODER_ARRAYS}
+        return GPDecoder(kernel.with_theta(state["theta"]), state["noise"], **arrays)
+
+    def _encoder(self) -> tuple[Encode, int, int]:
+        decoder, Z = self._decoder(), self._state["Z"]
+        with single_threaded_blas():
+            encoder = self._encoder_type(decoder, Z[spread_indices(len(Z), MAX_ANCHORS)])
+        return encoder.encode, encoder.block_rows, self._count_threads(decoder.kernel)
+
+    def to_gpy(self) -> Any:
+        """Build a GPy model with the same predictions.
+
+        Its ``predict`` is in the units of the training data and matches
+        :meth:`inverse_transform`. Its kernel, noise and ``log_likelihood()`` describe the centred
+        data divided by one number; its ``normalizer`` holds that mean and scale.
+
+        Returns
+        -------
+        GPy.Model
+            An independent model, holding the distinct training rows (or the active set).
+        """
+        check_is_fitted(self)
+        return export_to_gpy(self._decoder(), self._state, self._scaling)

@@ -1,0 +1,100 @@
+"""Every gradient of the GP cores, against finite differences."""
+
+import GPy
+import numpy as np
+import pytest
+from helpers import assert_close, numeric_gradient
+from scipy.stats import multivariate_normal
+
+from sklearn_lvbo._core.exact import marginal_likelihood
+from sklearn_lvbo._core.gpy_kernel import GPY_KERNELS, GPyKernel
+from sklearn_lvbo._core.inference import PointEncoder, VariationalEncoder
+from sklearn_lvbo._core.kernels import RBF, Biased
+from sklearn_lvbo._core.missing import Data
+from sklearn_lvbo._core.models import BayesianModel, ExactModel, InducingModel
+
+KERNELS = ["rbf", "biased", *GPY_KERNELS, "sum"]
+MODELS = {
+    BayesianModel: ["Z", "log_var", "Z_inducing", "theta", "log_noise"],
+    InducingModel: ["Z", "Z_inducing", "theta", "log_noise"],
+    ExactModel: ["Z", "theta", "log_noise"],
+}
+
+
+def make_kernel(name):
+    rbf = RBF(np.array([0.3, -0.1, 0.4]))
+    if name in ("rbf", "biased"):
+        return rbf if name == "rbf" else Biased(rbf, -1.0)
+    if name == "sum":
+        name = GPy.kern.RBF(2, ARD=True) + GPy.kern.Linear(1, active_dims=[1]) + GPy.kern.White(2)
+    return GPyKernel.from_option(name, np.array([0.9, 1.4]))
+
+
+def make_problem(model_type, kernel_name, gaps):
+    rng = np.random.default_rng(0)
+    kernel = make_kernel(kernel_name)
+    observed = rng.random((9, 5)) > 0.3 if gaps else None
+    if gaps:
+        observed[:, 1], observed[:, 2] = observed[:, 0], True
+    X = rng.normal(size=(9, 5)) * (1 if observed is None else observed)
+    parameters = {
+        "Z": rng.normal(size=(9, 2)),
+        "log_var": rng.normal(-2, 0.5, size=(9, 2)),
+        "Z_inducing": rng.normal(size=(2 if kernel_name == "linear" else 4, 2)),
+        "theta": kernel.theta + 0.1,
+        "log_noise": np.array(-1.0),
+    }
+    return model_type(Data(X, observed), kernel), {k: parameters[k] for k in MODELS[model_type]}
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("model_type", MODELS)
+def test_training_gradients(model_type, kernel, gaps):
+    model, parameters = make_problem(model_type, kernel, gaps)
+    gradients = model.objective(parameters)[1]
+    for name, value in parameters.items():
+        expected = numeric_gradient(lambda x, k=name: model.objective(parameters | {k: x})[0], value)
+        np.testing.assert_allclose(gradients[name], expected, rtol=1e-5, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("encoder_type", [PointEncoder, VariationalEncoder])
+def test_row_gradients(encoder_type, kernel, gaps):
+    model, parameters = make_problem(BayesianModel, kernel, gaps)
+    encoder = encoder_type(model.decoder(parameters), parameters["Z"])
+    loss, rows = encoder.loss(model.data.X, model.data.observed), np.array([1, 4, 5])
+    x = parameters["Z"][rows]
+    if encoder_type is VariationalEncoder:
+        x = np.hstack([x, parameters["log_var"][rows]])
+    assert_close(loss(x, rows)[1], numeric_gradient(lambda x: loss(x, rows)[0].sum(), x), 1e-6)
+
+
+def test_exact_model_with_gaps_is_a_separate_gp_for_each_column():
+    model, parameters = make_problem(ExactModel, "biased", gaps=True)
+    decoder, X, Z = model.decoder(parameters), model.data.X, parameters["Z"]
+    K, new = decoder.kernel(Z), Z[:3] + 0.3
+    total = 0.0
+    for j, seen in enumerate(model.data.observed.T):
+        covariance = K[np.ix_(seen, seen)] + decoder.noise * np.eye(seen.sum())
+        total += multivariate_normal(cov=covariance).logpdf(X[seen, j])
+        k = decoder.kernel(new, Z[seen])
+        gain = np.linalg.solve(covariance, k.T).T
+        assert_close(decoder.mean(new)[:, j], gain @ X[seen, j], 1e-9)
+        variance = decoder.kernel.diag(new) - (gain * k).sum(axis=1) + decoder.noise
+        assert_close(decoder.variance(new)[:, j], variance, 1e-9)
+    assert_close(marginal_likelihood(K, decoder.noise, X, model.data.observed).value, total, 1e-10)
+
+
+@pytest.mark.parametrize("model_type", [BayesianModel, InducingModel])
+def test_sparse_model_with_gaps_is_a_separate_gp_for_each_column(model_type):
+    model, parameters = make_problem(model_type, "rbf", gaps=True)
+    decoder, new, total = model.decoder(parameters), parameters["Z"][:3] + 0.3, 0.0
+    for j, seen in enumerate(model.data.observed.T):
+        alone = model_type(Data(model.data.X[seen, j : j + 1]), model.kernel)
+        own = {k: v[seen] if k in ("Z", "log_var") else v for k, v in parameters.items()}
+        total += alone._gp(own).bound.value
+        assert_close(decoder.mean(new)[:, j], alone.decoder(own).mean(new)[:, 0], 1e-9)
+        assert_close(decoder.variance(new)[:, j], alone.decoder(own).variance(new)[:, 0], 1e-9)
+    assert_close(model._gp(parameters).bound.value, total, 1e-10)

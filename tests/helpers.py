@@ -1,0 +1,35 @@
+"""Data and checks that many tests share."""
+
+import numpy as np
+
+
+def manifold(n=80, q=2, d=12, noise=0.0, seed=0):
+    """Rows on a smooth q-dimensional surface."""
+    rng = np.random.default_rng(seed)
+    X = np.sin(rng.uniform(-1, 1, (n, q)) @ rng.normal(size=(q, d)))
+    return X + noise * rng.normal(size=X.shape)
+
+
+def with_gaps(X, share=0.2, seed=0):
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+
+
+def round_trip(model, X):
+    """The root mean square error of encoding and decoding."""
+    return np.sqrt(np.mean((model.inverse_transform(model.transform(X)) - X) ** 2))
+
+
+def numeric_gradient(function, x, step=1e-5):
+    x = np.array(x, dtype=float)
+    gradient = np.empty_like(x)
+    for index in np.ndindex(x.shape):
+        shift = np.zeros_like(x)
+        shift[index] = step
+        gradient[index] = (function(x + shift) - function(x - shift)) / (2 * step)
+    return gradient
+
+
+def assert_close(actual, expected, rtol):
+    """Agreement relative to the largest entry."""
+    expected = np.asarray(expected)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=rtol * np.abs(expected).max())
