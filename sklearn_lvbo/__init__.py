@@ -1,7 +1,10 @@
 """Bayesian optimization in a learned latent space, with fast scikit-learn GPLVMs."""
 
 from ._reducers.bayesian_gplvm import BayesianGPLVM
+from ._reducers.gplvm import GPLVM
+from ._reducers.sparse_gplvm import SparseGPLVM
+from ._reducers.vae_reducer import VAEReducer
 
 __version__ = "0.1.0"
 
-__all__ = ["BayesianGPLVM"]
+__all__ = ["GPLVM", "BayesianGPLVM", "SparseGPLVM", "VAEReducer"]

@@ -1,4 +1,4 @@
-"""Ways to choose the rows that stand for a data set (Haddad et al. 2020, section 3)."""
+"""Choosing rows that stand for a data set, and fitting through them (Haddad et al. 2020, 3)."""
 
 import warnings
 from collections.abc import Callable
@@ -8,8 +8,13 @@ from scipy.cluster.vq import kmeans2
 from sklearn.cluster import kmeans_plusplus
 
 from . import Array
+from .inference import PointEncoder
 from .kernels import Kernel
 from .linalg import spread_indices, squared_distances
+from .missing import Data, take
+from .models import ExactModel, Schedule
+from .optimize import Parameters, minimize_scaled
+from .parallel import Workers
 
 Selector = Callable[[Array, int, Kernel, float, np.random.RandomState], Array]
 
@@ -56,3 +61,50 @@ def random(Z: Array, count: int, kernel: Kernel, noise: float, rng: np.random.Ra
 
 
 SELECTORS: dict[str, Selector] = {"ivm": ivm, "kmeans": kmeans, "random": random}
+
+
+def train_active_set(
+    data: Data,
+    kernel: Kernel,
+    parameters: Parameters,
+    select: Callable[[Parameters], Array],
+    schedule: Schedule,
+    workers: Workers,
+) -> Parameters:
+    """Each round: choose rows, fit an exact model to them, and place every other row."""
+    previous = np.inf
+    for _ in range(schedule.max_iter):
+        active, Z = np.sort(select(parameters)), parameters["Z"].copy()
+        inactive = np.setdiff1d(np.arange(len(Z)), active)
+        model, own = ExactModel(data.subset(active), kernel), parameters | {"Z": Z[active]}
+        # Few steps, so that the active rows do not overfit and drift away from the others.
+        own = minimize_scaled(
+            model.objective,
+            own,
+            model.steps(own, model.decoder(own)),
+            max_iter=6 if len(inactive) else 20,
+            tol=0,
+            solver=schedule.solver,
+        )
+        Z[active] = own["Z"]
+        encoder = PointEncoder(model.decoder(own), Z[spread_indices(len(Z), 1000)])
+        loss = model.objective(own)[0] - _place(Z, inactive, data, encoder, workers)
+        schedule.report(loss)
+        parameters = own | {"Z": Z, "active": active}
+        if abs(previous - loss) < schedule.tol * data.n_values:
+            break
+        previous = loss
+    return parameters
+
+
+def _place(Z: Array, rows: Array, data: Data, encoder: PointEncoder, workers: Workers) -> float:
+    """Encode rows afresh into Z: from where it lay, a row is stranded once the active ones move."""
+
+    def place(block: slice) -> float:
+        found = encoder.encode(
+            data.block(rows[block]), take(data.observed, rows[block]), max_iter=4
+        )
+        Z[rows[block]] = found.Z
+        return float(found.score.sum())
+
+    return sum(workers.map(place, len(rows), 512))

@@ -86,18 +86,28 @@ class GPDecoder:
         return (G + G.transpose(0, 2, 1)) / 2
 
     def errors(
-        self, Z: Array, X: Array, observed: Array | None
+        self, Z: Array, X: Array, observed: Array | None, leave_out: Array | None = None
     ) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
-        """Squared errors, predictive variances, and a map from their gradients to Z's."""
+        """Squared errors, predictive variances, and a map from their gradients to Z's.
+
+        For an exact GP, ``leave_out`` names a support point to forget for each row.
+        """
         K = self.kernel(Z, self.support)
-        residual = K @ self.weights - X
+        used, known = K, K @ self.precision
+        if leave_out is not None:
+            own, pivot = (np.arange(len(Z)), leave_out), self.precision[leave_out, leave_out]
+            used = K.copy()
+            used[own] -= known[own] / pivot
+            known -= (known[own] / pivot)[:, None] * self.precision[leave_out]
+        residual = used @ self.weights - X
         if observed is not None:
             residual *= observed
-        known = K @ self.precision
-        variance = np.maximum(self.kernel.diag(Z) - row_dots(known, K), 0)
+        variance = np.maximum(self.kernel.diag(Z) - row_dots(known, used), 0)
 
         def backward(d_error: Array, d_variance: Array) -> Array:
             d_K = 2 * (d_error[:, None] * (residual @ self.weights.T) - d_variance[:, None] * known)
+            if leave_out is not None:
+                d_K -= (d_K[own] / pivot)[:, None] * self.precision[leave_out]
             d_Z = self.kernel.input_gradient(d_K, K, Z, self.support)
             return d_Z + self.kernel.diag_backward(d_variance, Z)[1]
 

@@ -122,5 +122,21 @@ class GPyKernel(Kernel):
                     parameter[:] = np.array(parameter)[order]
         return GPyKernel(kernel, self._n_components)
 
+    def rescaled(self, scale: Array) -> "GPyKernel | None":
+        kernel = self._kernel.copy()
+        for leaf in _leaves(kernel):
+            if type(leaf).__name__ in ("Bias", "White"):
+                continue
+            if not getattr(leaf, "ARD", False) or leaf._has_fixes():
+                return None
+            for name, power in _SCALES.items():
+                if hasattr(leaf, name):
+                    getattr(leaf, name)[:] *= scale[_columns(leaf)] ** (2 / power)
+        result = GPyKernel(kernel, self._n_components)
+        # A period or a bound may stand in the way, so confirm that nothing changed.
+        probe = np.random.default_rng(0).normal(size=(8, len(scale)))
+        same = np.allclose(result.with_theta(result.theta)(probe), self(probe * scale), rtol=1e-7)
+        return result if same else None
+
     def to_gpy(self) -> Any:
         return self._kernel.copy()

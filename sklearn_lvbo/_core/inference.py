@@ -35,11 +35,11 @@ def count_observed(X: Array, observed: Array | None) -> Array:
     return np.full(len(X), X.shape[1]) if observed is None else observed.sum(axis=1)
 
 
-def nearest_rows(X: Array, observed: Array | None, table: Array) -> Array:
-    """For each row of X, the nearest row of the table over the observed columns."""
+def mismatch(X: Array, observed: Array | None, table: Array) -> Array:
+    """Squared distances to a table's rows over the observed columns, up to a constant by row."""
     error = X @ (-2 * table.T)
     error += row_dots(table, table) if observed is None else observed @ (table**2).T
-    return error.argmin(axis=1)
+    return error
 
 
 def laplace(Z: Array, loss: Array, curvature: Array) -> Posterior:
@@ -60,7 +60,7 @@ class Encoder(ABC):
         widest = max(len(decoder.support), 4 * anchors.shape[1])
         self.block_rows = int(np.clip(2**22 // widest**2, 64, 256))
 
-    def _starts(self, X: Array, observed: Array | None) -> Array:
+    def starts(self, X: Array, observed: Array | None) -> Array:
         weights = self.decoder.weights
         m, d = weights.shape
         if observed is None and m < d:
@@ -69,7 +69,7 @@ class Encoder(ABC):
             left, right = X, self._K @ weights
         best = np.empty(len(X), dtype=np.intp)
         if observed is not None:
-            return self.anchors[nearest_rows(X, observed, right)]
+            return self.anchors[mismatch(X, observed, right).argmin(axis=1)]
         for rows in blocks(len(X), 32):
             error = (-2 * left[rows]) @ right.T
             error += self._norms
@@ -83,7 +83,7 @@ class Encoder(ABC):
 
     def encode(self, X: Array, observed: Array | None, max_iter: int = 100) -> Posterior:
         """The posterior of each row."""
-        return self._optimize(X, observed, self._starts(X, observed), max_iter)
+        return self._optimize(X, observed, self.starts(X, observed), max_iter)
 
     @abstractmethod
     def _optimize(self, X: Array, observed: Array | None, Z: Array, max_iter: int) -> Posterior: ...
@@ -96,11 +96,13 @@ class Encoder(ABC):
 class PointEncoder(Encoder):
     """The most probable latent under the GP's predictive density, with a Laplace posterior."""
 
-    def loss(self, X: Array, observed: Array | None) -> RowLoss:
+    def loss(self, X: Array, observed: Array | None, leave_out: Array | None = None) -> RowLoss:
         counts = count_observed(X, observed)
 
         def loss(Z: Array, rows: Array) -> tuple[Array, Array]:
-            error, variance, backward = self.decoder.errors(Z, X[rows], take(observed, rows))
+            error, variance, backward = self.decoder.errors(
+                Z, X[rows], take(observed, rows), take(leave_out, rows)
+            )
             total, count = variance + self.decoder.noise, counts[rows]
             value = 0.5 * (count * (LOG_2PI + np.log(total)) + error / total + row_dots(Z, Z))
             return value, backward(0.5 / total, 0.5 * (count - error / total) / total) + Z
@@ -108,8 +110,16 @@ class PointEncoder(Encoder):
         return loss
 
     def _optimize(self, X: Array, observed: Array | None, Z: Array, max_iter: int) -> Posterior:
-        H = np.linalg.inv(self.curvature(Z, observed))
-        Z, loss = minimize_rows(self.loss(X, observed), Z, H, max_iter)
+        def least_squares(Z: Array, rows: Array) -> tuple[Array, Array]:
+            error, _, backward = self.decoder.errors(Z, X[rows], take(observed, rows))
+            weight = np.full(len(Z), 0.5 / self.decoder.noise)
+            return weight * error + 0.5 * row_dots(Z, Z), backward(weight, 0 * weight) + Z
+
+        # The predictive density lets a poor start escape to where the variance is large and
+        # anything is likely. So reach the data first.
+        for objective, tol in (least_squares, 0.5), (self.loss(X, observed), 1e-5):
+            H = np.linalg.inv(self.curvature(Z, observed))
+            Z, loss = minimize_rows(objective, Z, H, max_iter, tol)
         total = self.decoder.errors(Z, X, observed)[1] + self.decoder.noise
         G = self.decoder.metric(Z, observed, expected=False)
         return laplace(Z, loss, add_diagonal(G / total[:, None, None], 1))

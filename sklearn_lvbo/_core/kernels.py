@@ -53,6 +53,10 @@ class Kernel(ABC):
         """The kernel for reordered components, or None if it fixes their meaning."""
 
     @abstractmethod
+    def rescaled(self, scale: Array) -> "Kernel | None":
+        """The kernel for latents divided by ``scale``, or None if it has no such parameters."""
+
+    @abstractmethod
     def to_gpy(self) -> Any:
         """An equal GPy kernel that the caller owns."""
 
@@ -116,6 +120,9 @@ class RBF(Kernel):
     def permuted(self, order: Array) -> "RBF":
         return RBF(np.append(self.theta[0], self.theta[1:][order]))
 
+    def rescaled(self, scale: Array) -> "RBF":
+        return RBF(self.theta - np.append(0, np.log(scale)))
+
     def to_gpy(self) -> Any:
         import GPy
 
@@ -163,6 +170,10 @@ class Biased(Kernel):
 
     def permuted(self, order: Array) -> "Biased | None":
         base = self.base.permuted(order)
+        return None if base is None else Biased(base, self.theta[-1])
+
+    def rescaled(self, scale: Array) -> "Biased | None":
+        base = self.base.rescaled(scale)
         return None if base is None else Biased(base, self.theta[-1])
 
     def to_gpy(self) -> Any:

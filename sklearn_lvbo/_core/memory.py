@@ -38,3 +38,8 @@ def sparse_fit_bytes(n: int, d: int, q: int, m: int, gaps: int, pairs: bool) -> 
     solver = 8 * 70 * n * q  # L-BFGS keeps twenty vectors of means and variances, and copies
     matrices = 8 * m * m * (16 + 8 * gaps + (12 * (2 * q + 1) if pairs else 0))
     return float(data + solver + matrices + 8 * 8 * m * (d + 5000))
+
+
+def exact_fit_bytes(n: int, d: int) -> float:
+    """An upper estimate for an exact fit on n rows."""
+    return 8.0 * n * (10 * n + 8 * d)

@@ -9,12 +9,13 @@ import numpy as np
 from . import Array
 from .decoder import GPDecoder
 from .exact import marginal_likelihood
-from .inference import MAX_ANCHORS, Encoder, PointEncoder, VariationalEncoder
+from .inference import MAX_ANCHORS, Encoder, PointEncoder, VariationalEncoder, mismatch
 from .kernels import Kernel
 from .linalg import LOG_2PI, spread_indices
 from .missing import Data, take
 from .optimize import Parameters, minimize_scaled
 from .parallel import SERIAL, Workers
+from .rowwise import minimize_rows
 from .variational import SparseGP, kl_from_prior
 
 NOISE_FLOOR = 1e-6  # of the data's variance
@@ -85,7 +86,7 @@ class LatentModel(ABC):
         if "log_var" in parameters:
             steps["log_var"] = 1.0
         if "Z_inducing" in parameters:
-            steps["Z_inducing"] = step * (m / n) ** 0.5 * float(__import__("os").environ.get("ZI",3))
+            steps["Z_inducing"] = 3 * step * (m / n) ** 0.5
         return steps
 
     def train(self, parameters: Parameters, schedule: Schedule) -> Parameters:
@@ -211,4 +212,26 @@ class ExactModel(LatentModel):
         return GPDecoder(kernel, noise, Z, fit.weights, fit.precision, observed=observed)
 
     def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
+        # A row always explains itself, so each is judged by the GP of all the others.
+        Z, X, observed = parameters["Z"], self._X, self.data.observed
+        encoder, every = PointEncoder(decoder, Z), np.arange(len(Z))
+        error = mismatch(X, observed, decoder.mean(Z))
+        error[every, every] = np.inf
+        loss = encoder.loss(X, observed, leave_out=every)
+        current = loss(Z, every)[0]
+        best, moved = current.copy(), Z.copy()
+        for start in np.argpartition(error, 1, axis=1).T[:2]:
+            H = np.linalg.inv(encoder.curvature(Z[start], observed))
+            found, value = minimize_rows(loss, Z[start], H, max_iter=5)
+            better = value < best - 0.5
+            best[better], moved[better] = value[better], found[better]
+        # Moves that help one by one can clash. Then keep the half that gains most.
+        movers = np.argsort(best - current)[: np.count_nonzero(best < current)]
+        before = self.objective(parameters)[0]
+        while len(movers):
+            trial = parameters | {"Z": Z.copy()}
+            trial["Z"][movers] = moved[movers]
+            if self.objective(trial)[0] < before:
+                return trial
+            movers = movers[: len(movers) // 2]
         return parameters

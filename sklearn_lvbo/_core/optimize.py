@@ -68,7 +68,9 @@ def minimize_scaled(
     magnitude, which a quasi-Newton method would spend hundreds of iterations learning.
     """
     ends = np.cumsum([start[name].size for name in steps])
-    spans = {name: slice(end - start[name].size, end) for name, end in zip(steps, ends, strict=True)}
+    spans = {
+        name: slice(end - start[name].size, end) for name, end in zip(steps, ends, strict=True)
+    }
     first: list[float] = []
 
     def unpack(x: Array) -> Parameters:

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._core import Array
 from .._core.inference import Posterior, count_observed
 from .._core.parallel import Workers, blocks
-from .._core.scaling import ColumnSummary, Scaling, summarize_columns, summarize_rows
+from .._core.scaling import ColumnSummary, RowSummary, Scaling, summarize_columns, summarize_rows
 from .._persistence import VersionedEstimator
 from .._validation import check_amount, check_count, check_latents, name_some
 
@@ -67,7 +67,8 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
     def _name_columns(self, mask: Array) -> str:
         return name_some(getattr(self, "feature_names_in_", np.arange(len(mask)))[mask])
 
-    def _inspect_columns(self, X: Array) -> ColumnSummary:
+    def _learn_scaling(self, X: Array) -> tuple[ColumnSummary, RowSummary]:
+        """Fix the scaling, and refuse or warn of data that would spoil the fit."""
         columns = summarize_columns(X)
         if not columns.count.all():
             raise ValueError(
@@ -85,7 +86,17 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
                 "a scaler such as StandardScaler before the reducer.",
                 stacklevel=3,
             )
-        return columns
+        self._offset, self._scale, self._varying = columns.scaling()
+        rows = summarize_rows(X, self._scaling)
+        self._check_size(len(rows.distinct), X.shape[1], int((columns.count < len(X)).sum()))
+        if len(rows.outliers):
+            warnings.warn(
+                f"Row {name_some(rows.outliers)} of X lies over 10 times farther out than a "
+                "typical row and may spoil the fit of the others. Remove it, or set its wrong "
+                "values to NaN.",
+                stacklevel=3,
+            )
+        return columns, rows
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the latent space.
@@ -105,17 +116,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
         self._check_parameters()
         vars(self).pop("embedding_", None)  # a failed refit must not leave a mixed model
         data = self._validate(X, reset=True)
-        columns = self._inspect_columns(data)
-        self._offset, self._scale, self._varying = columns.scaling()
-        rows = summarize_rows(data, self._scaling)
-        self._check_size(len(rows.distinct), data.shape[1], int((columns.count < len(data)).sum()))
-        if len(rows.outliers):
-            warnings.warn(
-                f"Row {name_some(rows.outliers)} of X lies over 10 times farther out than a "
-                "typical row and may spoil the fit of the others. Remove it, or set its wrong "
-                "values to NaN.",
-                stacklevel=2,
-            )
+        columns, rows = self._learn_scaling(data)
         self.embedding_ = self._fit(data, rows.distinct, columns)[rows.copy_of]
         return self
 

@@ -110,11 +110,12 @@ class BayesianGPLVM(BaseGPReducer):
         rng: np.random.RandomState,
     ) -> Parameters:
         Z = start["Z"]
+        weight = np.sqrt(kernel.sensitivity())
         self.n_inducing_ = min(self.n_inducing, len(Z))
         with single_threaded_blas():
             start = start | {
-                "log_var": np.full_like(Z, np.log(float(__import__("os").environ.get("V0",0.01)))),
-                "Z_inducing": cluster_centres(Z, self.n_inducing_, rng),
+                "log_var": np.full_like(Z, np.log(1 / max(100, data.X.shape[1]))),
+                "Z_inducing": cluster_centres(Z * weight, self.n_inducing_, rng) / weight,
             }
             return BayesianModel(data, kernel, workers).train(start, schedule)
 

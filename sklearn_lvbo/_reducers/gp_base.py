@@ -24,7 +24,14 @@ from .base import BaseReducer, Encode
 from .gpy_export import export_to_gpy
 from .initialize import initial_latents
 
-_DECODER_ARRAYS = ("support", "weights", "precision", "group_precisions", "column_group", "observed")
+_DECODER_ARRAYS = (
+    "support",
+    "weights",
+    "precision",
+    "group_precisions",
+    "column_group",
+    "observed",
+)
 
 
 def _make_kernel(option: Any, length_scale: Array, biased: bool) -> Kernel:
@@ -36,15 +43,19 @@ def _make_kernel(option: Any, length_scale: Array, biased: bool) -> Kernel:
     return Biased(kernel, -2.0) if biased else kernel
 
 
-def _reorder(parameters: Parameters, kernel: Kernel) -> Parameters:
-    """Put the most relevant component first, unless the kernel fixes their meaning."""
+def _tidy(parameters: Parameters, kernel: Kernel) -> Parameters:
+    """Standardise and order the components, as far as the kernel allows. No prediction changes."""
     kernel = kernel.with_theta(parameters["theta"])
+    columns = {name: value for name, value in parameters.items() if value.ndim == 2}
+    if "log_var" not in parameters:
+        # Point latents shrink along with their length scales, which would hide an unused one.
+        scale = np.maximum(np.sqrt(np.mean(parameters["Z"] ** 2, axis=0)), 1e-4)
+        if (rescaled := kernel.rescaled(scale)) is not None:
+            kernel, columns = rescaled, {name: value / scale for name, value in columns.items()}
     order = np.argsort(-kernel.sensitivity(), kind="stable")
-    permuted = kernel.permuted(order)
-    if permuted is None:
-        return parameters
-    columns = {name: value[:, order] for name, value in parameters.items() if value.ndim == 2}
-    return parameters | columns | {"theta": permuted.theta}
+    if (permuted := kernel.permuted(order)) is not None:
+        kernel, columns = permuted, {k: np.take(v, order, axis=1) for k, v in columns.items()}
+    return parameters | columns | {"theta": kernel.theta}
 
 
 class BaseGPReducer(BaseReducer):
@@ -53,7 +64,7 @@ class BaseGPReducer(BaseReducer):
     kernel: Any
     init: Any
     solver: str
-    max_iter: int
+    max_iter: Any
     n_jobs: int | None
     verbose: int
 
@@ -78,9 +89,12 @@ class BaseGPReducer(BaseReducer):
     ) -> GPDecoder:
         """Set the model's own attributes from the final parameters, and return its decoder."""
 
+    def _max_iter(self) -> int:
+        return self.max_iter
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_count("max_iter", self.max_iter)
+        check_count("max_iter", self._max_iter())
         check_option("solver", self.solver, SOLVERS)
         check_n_jobs(self.n_jobs)
         if isinstance(self.kernel, str) or not hasattr(self.kernel, "Kdiag"):
@@ -99,20 +113,19 @@ class BaseGPReducer(BaseReducer):
             shape = (len(X), self.n_components)
             Z, length_scale = initial_latents(self.init, data, distinct, shape, rng)
         kernel = _make_kernel(self.kernel, length_scale, self._biased)
-        import os
-        start = {"Z": Z, "theta": kernel.theta, "log_noise": np.array(np.log(float(os.environ.get("N0",0.1))))}
+        start = {"Z": Z, "theta": kernel.theta, "log_noise": np.array(np.log(0.1))}
 
         self.loss_curve_ = []
-        bar = tqdm(desc=type(self).__name__, total=self.max_iter, disable=not self.verbose)
+        bar = tqdm(desc=type(self).__name__, total=self._max_iter(), disable=not self.verbose)
 
         def report(loss: float) -> None:
             self.loss_curve_.append(loss + data.n_values * float(np.log(self._scale)))
             bar.set_postfix(loss=f"{self.loss_curve_[-1]:.6g}", refresh=False)
             bar.update()
 
-        schedule = Schedule(self.max_iter, self.tol, self.solver, report)
+        schedule = Schedule(self._max_iter(), self.tol, self.solver, report)
         with bar, Workers(self._count_threads(kernel)) as workers:
-            parameters = _reorder(self._train(data, kernel, start, schedule, workers, rng), kernel)
+            parameters = _tidy(self._train(data, kernel, start, schedule, workers, rng), kernel)
             with single_threaded_blas():
                 decoder = self._finish(data, kernel, parameters, distinct, workers)
             bar.total = bar.n
@@ -126,14 +139,15 @@ class BaseGPReducer(BaseReducer):
             "Z_inducing": parameters.get("Z_inducing"),
             "X": data.X,
             "X_observed": data.observed,
-            "active": parameters.get("active"),
+            "active": None if "Z_inducing" in parameters else parameters.get("active"),
         }
         sensitivity = np.maximum(decoder.kernel.sensitivity(), 1e-300)
         self.length_scale_ = sensitivity**-0.5
         self.relevance_ = sensitivity / sensitivity.sum()
         self.noise_variance_ = decoder.noise * self._scale**2
         self.n_iter_ = len(self.loss_curve_)
-        if self.n_iter_ >= self.max_iter:
+        # Rounds of an active set each change the objective, so their losses never settle.
+        if self.n_iter_ >= self._max_iter() and self._state["active"] is None:
             self._warn_if_unfinished(data.n_values)
         return parameters["Z"]
 

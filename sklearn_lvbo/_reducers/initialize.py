@@ -49,5 +49,4 @@ def initial_latents(
     flat = spread <= 1e-8 * spread.max()  # more components than the data carries
     Z[:, flat] = rng.standard_normal((n, flat.sum()))
     share = np.maximum(spread / spread.max(), 1e-2) if spread.any() else np.ones(q)
-    import os
-    return Z / Z.std(axis=0), float(os.environ.get("L0",0.8))*np.sqrt(np.sum(share**2)) / share
+    return Z / Z.std(axis=0), 0.5 * np.sqrt(np.sum(share**2)) / share

@@ -54,7 +54,9 @@ def test_training_gradients(model_type, kernel, gaps):
     model, parameters = make_problem(model_type, kernel, gaps)
     gradients = model.objective(parameters)[1]
     for name, value in parameters.items():
-        expected = numeric_gradient(lambda x, k=name: model.objective(parameters | {k: x})[0], value)
+        expected = numeric_gradient(
+            lambda x, k=name: model.objective(parameters | {k: x})[0], value
+        )
         np.testing.assert_allclose(gradients[name], expected, rtol=1e-5, atol=1e-6, err_msg=name)
 
 

@@ -1,0 +1,341 @@
+"""The variational autoencoder."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+from tqdm.auto import tqdm
+
+from .._core import Array
+from .._core.inference import Posterior
+from .._core.linalg import spread_indices
+from .._core.memory import require_memory
+from .._core.missing import take
+from .._core.network import adam_step, count_parameters
+from .._core.parallel import blocks, count_threads
+from .._core.scaling import ColumnSummary
+from .._core.vae import VAE, layer_sizes, split_networks
+from .._persistence import public
+from .._validation import check_amount, check_count, check_flag, check_option
+from .base import BaseReducer, Encode
+
+LIKELIHOODS = ("auto", "bernoulli", "gaussian")
+
+_EPOCHS = 50  # Siddique (2018), Table 7
+_FEWEST_STEPS = 1000
+# A small starting noise and a slowly rising KL weight make the decoder use the latents before
+# the prior can flatten them.
+_FIRST_NOISE = 0.1
+_WARM_UP_STEPS = 200
+_NOISE_FLOOR = 1e-4
+
+
+def _looks_like_images(X: Array, low: float, high: float) -> bool:
+    """Whether many values sit at a shared floor of zero, in any unit of brightness."""
+    sample = X[spread_indices(len(X), 500)]
+    values = sample[~np.isnan(sample)]
+    common_ceiling = np.median(np.fmax.reduce(sample, axis=1, initial=0)) > 0.5 * high
+    return bool(low == 0 and X.shape[1] >= 100 and np.mean(values == 0) > 0.2 and common_ceiling)
+
+
+@public
+class VAEReducer(BaseReducer):
+    """Variational autoencoder (Kingma and Welling 2013), trained with Adam in NumPy.
+
+    It suits many rows, and encodes a complete row in one pass. On a few hundred rows the GP
+    models are more accurate.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        The dimension of the latent space.
+    hidden_layer_sizes : sequence of int, default=(400, 400)
+        The encoder's ReLU layers. The decoder mirrors them.
+    likelihood : {"auto", "bernoulli", "gaussian"}, default="auto"
+        "bernoulli" takes values from zero to the largest in training as probabilities. "auto"
+        picks it for data like images on a black ground: at least 100 non-negative columns, over
+        a fifth of the values zero, and most rows reaching half the largest value.
+    batch_size : int, default=100
+        Rows in a minibatch.
+    learning_rate_init : float, default=1e-3
+        Adam's step size. ``fit`` lowers it over the last third of the epochs.
+    max_iter : int or None, default=None
+        The most epochs. None means 50, or as many as make 1,000 steps if that is more.
+    tol : float, default=1e-6
+        With ``early_stopping``, the least gain for each value that counts as progress.
+    early_stopping : bool, default=False
+        Whether ``fit`` holds out rows, stops when their loss stalls, and keeps the best weights.
+    validation_fraction : float, default=0.1
+        The share of rows held out.
+    n_iter_no_change : int, default=10
+        The epochs without progress to wait for, and at least ten times as many steps.
+    verbose : int, default=0
+        Whether to show a progress bar.
+    random_state : int, RandomState or None, default=None
+        Seeds the weights, the minibatches and the latent draws.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_samples, n_components)
+        The latents of the rows last given to ``fit`` or ``partial_fit``.
+    likelihood_ : str
+        The likelihood used in training.
+    noise_variance_ : float
+        The variance of the residuals, in squared units of the training data. Deviations and
+        scores use a Gaussian of this variance whatever the likelihood, so they can be compared.
+    n_iter_ : int
+        Epochs run.
+    loss_curve_ : list of float
+        The mean training loss of a row in each epoch, in nats.
+    validation_loss_curve_ : list of float
+        The same for the held-out rows. Empty without ``early_stopping``.
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, if ``X`` had any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn_lvbo import VAEReducer
+    >>> model = VAEReducer(hidden_layer_sizes=(64,), random_state=0)
+    >>> model.fit_transform(load_digits().data).shape
+    (1797, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        hidden_layer_sizes: Sequence[int] = (400, 400),
+        likelihood: str = "auto",
+        batch_size: int = 100,
+        learning_rate_init: float = 1e-3,
+        max_iter: int | None = None,
+        tol: float = 1e-6,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.likelihood = likelihood
+        self.batch_size = batch_size
+        self.learning_rate_init = learning_rate_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_option("likelihood", self.likelihood, LIKELIHOODS)
+        check_amount("learning_rate_init", self.learning_rate_init)
+        check_amount("validation_fraction", self.validation_fraction, below=1)
+        check_flag("early_stopping", self.early_stopping)
+        check_count("batch_size", self.batch_size)
+        check_count("n_iter_no_change", self.n_iter_no_change)
+        if self.max_iter is not None:
+            check_count("max_iter", self.max_iter)
+        for size in np.ravel(self.hidden_layer_sizes):
+            check_count("Each of hidden_layer_sizes", size)
+
+    def _sizes(self, n_features: int) -> tuple[list[int], list[int]]:
+        hidden = [int(size) for size in np.ravel(self.hidden_layer_sizes)]
+        return layer_sizes(n_features, hidden, int(self.n_components))
+
+    def _check_size(self, n_rows: int, n_features: int, gaps: int) -> None:
+        sizes = self._sizes(n_features)
+        batch = min(self.batch_size, n_rows) * sum(sizes[0] + sizes[1])
+        require_memory(
+            5.0 * n_rows * n_features + 32 * sum(map(count_parameters, sizes)) + 24 * batch,
+            f"VAEReducer on {n_rows:,} x {n_features:,} values",
+            "Lower hidden_layer_sizes or batch_size, or feed the rows to partial_fit in parts.",
+        )
+
+    def _start(self, X: Array, columns: ColumnSummary) -> None:
+        low, high = (
+            float(columns.low[self._varying].min()),
+            float(columns.high[self._varying].max()),
+        )
+        self.likelihood_ = self.likelihood
+        if self.likelihood == "auto":
+            self.likelihood_ = "bernoulli" if _looks_like_images(X, low, high) else "gaussian"
+        if self.likelihood_ == "bernoulli" and low < 0:
+            raise ValueError(
+                f"likelihood='bernoulli' needs non-negative values, but X goes down to {low:g}. "
+                "Use likelihood='gaussian'."
+            )
+        rng = check_random_state(self.random_state)
+        sizes = self._sizes(int(self._varying.sum()))
+        flat = np.empty(sum(map(count_parameters, sizes)), dtype=np.float32)
+        encoder, decoder = split_networks(sizes, flat)
+        encoder.initialize(rng)
+        decoder.initialize(rng)
+        encoder.layers[-1][1][self.n_components :] = -3  # narrow posteriors carry signal at once
+        mean = self._offset[self._varying]
+        bernoulli = self.likelihood_ == "bernoulli"
+        if bernoulli:
+            share = np.clip(mean / high, 1e-3, 1 - 1e-3)
+            decoder.layers[-1][1][:] = np.log(share / (1 - share))
+        self._state: dict[str, Any] = {
+            "sizes": sizes,
+            "weights": flat,
+            "moments": np.zeros((2, len(flat)), dtype=np.float32),
+            "low": -mean / self._scale if bernoulli else None,
+            "span": high / self._scale,
+            "noise": _FIRST_NOISE,
+            "step": 0,
+            "seed": int(rng.randint(2**31 - 1)),
+        }
+        self.loss_curve_ = []
+        self.validation_loss_curve_: list[float] = []
+
+    def _network(self, dtype: type) -> VAE:
+        state = self._state
+        networks = split_networks(state["sizes"], state["weights"].astype(dtype, copy=False))
+        low = None if state["low"] is None else state["low"].astype(dtype)
+        return VAE(*networks, low, state["span"], state["noise"])
+
+    def _decoder(self) -> VAE:
+        return self._network(np.float64)  # single precision would make rows depend on the batch
+
+    def _encoder(self) -> tuple[Encode, int, int]:
+        vae, anchors = self._decoder(), self._state["anchors"]
+
+        def encode(X: Array, observed: Array | None) -> Posterior:
+            return vae.encode(X, observed, anchors)
+
+        return encode, 512, count_threads(None)
+
+    def _epoch(self, X: Array, observed: Array | None, rows: Array, rate: float) -> None:
+        state, vae = self._state, self._network(np.float32)
+        rng = np.random.default_rng([state["seed"], state["step"]])
+        flat_gradient = np.empty_like(state["weights"])
+        gradient = split_networks(state["sizes"], flat_gradient)
+        order, total = rng.permutation(rows), 0.0
+        for block in blocks(len(order), self.batch_size):
+            batch, seen = X[order[block]], take(observed, order[block])
+            draws = rng.standard_normal((len(batch), state["sizes"][1][0]), dtype=np.float32)
+            state["step"] += 1
+            warmth = min(1.0, state["step"] / _WARM_UP_STEPS)
+            with np.errstate(all="ignore"):
+                loss, residual = vae.loss(batch, seen, draws, warmth, gradient)
+                adam_step(state["weights"], flat_gradient, state["moments"], state["step"], rate)
+            if not np.isfinite(loss):
+                raise FloatingPointError("Training diverged. Lower learning_rate_init.")
+            n_values = batch.size if seen is None else max(int(seen.sum()), 1)
+            error = max(float(np.vdot(residual, residual)) / n_values, _NOISE_FLOOR)
+            vae.noise += 0.05 * (error - vae.noise)
+            total += loss + (n_values * np.log(self._scale) if vae.low is None else 0)
+            if seen is not None:
+                # The encoder needs something in the gaps; the likelihood never reads it.
+                X[order[block]] = np.where(seen, batch, vae.mean(vae.latent_moments(batch)[0]))
+        state["noise"] = vae.noise
+        self.loss_curve_.append(float(total / len(order)))
+
+    def _held_out_loss(self, X: Array, observed: Array | None, rows: Array) -> float:
+        vae, total = self._network(np.float32), 0.0
+        rng = np.random.default_rng(self._state["seed"])  # the same draws make epochs comparable
+        for block in blocks(len(rows), 1000):
+            batch, seen = X[rows[block]], take(observed, rows[block])
+            draws = rng.standard_normal((len(batch), self.n_components), dtype=np.float32)
+            total += vae.loss(batch, seen, draws)[0]
+            if vae.low is None:
+                total += (batch.size if seen is None else seen.sum()) * np.log(self._scale)
+        return float(total / len(rows))
+
+    def _fit(self, X: Array, distinct: Array, columns: ColumnSummary) -> Array:
+        self._start(X, columns)
+        state = self._state
+        data, observed = self._scaling.apply_all(X, distinct, np.float32)
+        n_held = int(np.ceil(self.validation_fraction * len(data))) if self.early_stopping else 0
+        order = np.random.default_rng(state["seed"]).permutation(len(data))
+        held_out, rows = np.split(order, [min(n_held, len(data) - 1)])
+        n_batches = len(blocks(len(rows), self.batch_size))
+        epochs = self.max_iter or max(_EPOCHS, -(-_FEWEST_STEPS // n_batches))
+        patience = self.n_iter_no_change * max(1, 10 // n_batches)
+
+        best, best_epoch, kept = np.inf, 0, {}
+        for epoch in tqdm(range(epochs), desc=type(self).__name__, disable=not self.verbose):
+            rate = self.learning_rate_init * min(1.0, 3 * (1 - epoch / epochs))
+            self._epoch(data, observed, rows, rate)
+            if self.early_stopping:
+                loss = self._held_out_loss(data, observed, held_out)
+                self.validation_loss_curve_.append(loss)
+                if loss < best - self.tol * data.shape[1]:
+                    best, best_epoch = loss, epoch
+                    kept = {"weights": state["weights"].copy(), "noise": state["noise"]}
+                elif epoch - best_epoch >= patience:
+                    break
+        else:
+            self._warn_if_unfinished(data.shape[1])
+        state.update(kept)
+        return self._conclude(data, observed)
+
+    def _conclude(self, X: Array, observed: Array | None) -> Array:
+        vae, parts = self._decoder(), blocks(len(X), 1024)
+        Z = np.vstack([vae.latent_moments(X[rows].astype(np.float64))[0] for rows in parts])
+        self._state["anchors"] = anchors = Z[spread_indices(len(Z), 1000)]
+        if observed is not None:
+            Z = np.vstack([vae.encode(X[r] * observed[r], observed[r], anchors).Z for r in parts])
+        self.noise_variance_ = self._state["noise"] * self._scale**2
+        self.n_iter_ = len(self.loss_curve_)
+        return Z
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Train for one epoch on these rows.
+
+        The first call fixes the scaling, the likelihood and which columns are constant, so give
+        it rows that are typical of the rest.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows. NaN means missing.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The updated reducer.
+        """
+        self._check_parameters()
+        first = not self.__sklearn_is_fitted__()
+        data = self._validate(X, reset=first)
+        if first:
+            self._start(data, self._learn_scaling(data)[0])
+        else:
+            self._warn_if_outside_first_part(data)
+            # A model loaded from a memory map is read-only.
+            self._state |= {name: np.array(self._state[name]) for name in ("weights", "moments")}
+        rows = np.arange(len(data))
+        scaled, observed = self._scaling.apply_all(data, rows, np.float32)
+        if self.likelihood_ == "bernoulli":
+            np.clip(
+                scaled, self._state["low"], self._state["low"] + self._state["span"], out=scaled
+            )
+        self._epoch(scaled, observed, rows, self.learning_rate_init)
+        self.embedding_ = self._conclude(scaled, observed)
+        return self
+
+    def _warn_if_outside_first_part(self, X: Array) -> None:
+        constant = ~self._varying
+        moved = np.zeros_like(constant)
+        deviation = np.nan_to_num(X[:, constant] - self._offset[constant])
+        moved[constant] = np.sqrt(np.mean(deviation**2, axis=0)) > 0.5 * self._scale
+        if moved.any():
+            warnings.warn(
+                f"Column {self._name_columns(moved)} was constant in the first call to "
+                "partial_fit and is not modelled, but it varies now. Start with more typical rows.",
+                stacklevel=3,
+            )
