@@ -4,7 +4,11 @@ from ._reducers.bayesian_gplvm import BayesianGPLVM
 from ._reducers.gplvm import GPLVM
 from ._reducers.sparse_gplvm import SparseGPLVM
 from ._reducers.vae_reducer import VAEReducer
+from ._search.optimizer import LatentBayesOptimizer
+from ._search.result import SearchResult
+from ._search.study import Study
+from ._search.trial import Trial
 
 __version__ = "0.1.0"
 
-__all__ = ["GPLVM", "BayesianGPLVM", "SparseGPLVM", "VAEReducer"]
+__all__ = ["GPLVM", "BayesianGPLVM", "LatentBayesOptimizer", "SearchResult", "SparseGPLVM", "Study", "Trial", "VAEReducer"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from ._core import Array
 
@@ -40,6 +41,22 @@ def check_n_jobs(value: Any) -> None:
     """Refuse anything but None or a non-zero integer."""
     if value is not None and (not isinstance(value, Integral) or value == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer; got {value!r}.")
+
+
+def check_table(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = True) -> Array:
+    """scikit-learn's validation. Narrow types stay as they are, to be converted block by block."""
+    if getattr(getattr(X, "dtype", None), "kind", "") in ("U", "S"):
+        raise ValueError("X holds text (strings), not numbers. Convert or encode it first.")
+    if np.ma.isMaskedArray(X):
+        X = X.astype(np.float64).filled(np.nan)
+    return validate_data(
+        estimator,
+        X,
+        reset=reset,
+        dtype=[np.float64, np.float32, np.uint8],
+        ensure_all_finite="allow-nan" if allow_nan else True,
+        ensure_min_samples=2 if reset else 1,
+    )
 
 
 def check_latents(Z: Any, n_components: int) -> Array:

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
 from .._core.inference import Posterior, count_observed
 from .._core.parallel import Workers, blocks
 from .._core.scaling import ColumnSummary, RowSummary, Scaling, summarize_columns, summarize_rows
 from .._persistence import VersionedEstimator
-from .._validation import check_amount, check_count, check_latents, name_some
+from .._validation import check_amount, check_count, check_latents, check_table, name_some
 
 Encode = Callable[[Array, Array | None], Posterior]
 
@@ -50,19 +50,6 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
     def _check_parameters(self) -> None:
         check_count("n_components", self.n_components)
         check_amount("tol", self.tol, zero=True)
-
-    def _validate(self, X: ArrayLike, *, reset: bool) -> Array:
-        if getattr(getattr(X, "dtype", None), "kind", "") in ("U", "S"):
-            raise ValueError("X holds text (strings), not numbers. Convert or encode it first.")
-        # Narrow types stay as they are, to be converted block by block.
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            dtype=[np.float64, np.float32, np.uint8],
-            ensure_all_finite="allow-nan",
-            ensure_min_samples=2 if reset else 1,
-        )
 
     def _name_columns(self, mask: Array) -> str:
         return name_some(getattr(self, "feature_names_in_", np.arange(len(mask)))[mask])
@@ -115,7 +102,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
         """
         self._check_parameters()
         vars(self).pop("embedding_", None)  # a failed refit must not leave a mixed model
-        data = self._validate(X, reset=True)
+        data = check_table(self, X, reset=True)
         columns, rows = self._learn_scaling(data)
         self.embedding_ = self._fit(data, rows.distinct, columns)[rows.copy_of]
         return self
@@ -144,7 +131,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
 
     def _posterior(self, X: ArrayLike) -> Posterior:
         check_is_fitted(self)
-        data = self._validate(X, reset=False)
+        data = check_table(self, X, reset=False)
         encode, block_rows, n_threads = self._encoder()
 
         def run(rows: slice) -> Posterior:

@@ -19,7 +19,7 @@ from .._core.parallel import blocks, count_threads
 from .._core.scaling import ColumnSummary
 from .._core.vae import VAE, layer_sizes, split_networks
 from .._persistence import public
-from .._validation import check_amount, check_count, check_flag, check_option
+from .._validation import check_amount, check_count, check_flag, check_option, check_table
 from .base import BaseReducer, Encode
 
 LIKELIHOODS = ("auto", "bernoulli", "gaussian")
@@ -311,7 +311,7 @@ class VAEReducer(BaseReducer):
         """
         self._check_parameters()
         first = not self.__sklearn_is_fitted__()
-        data = self._validate(X, reset=first)
+        data = check_table(self, X, reset=first)
         if first:
             self._start(data, self._learn_scaling(data)[0])
         else:

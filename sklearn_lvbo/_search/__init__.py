@@ -1,0 +1,1 @@
+"""Bayesian optimization over a fitted latent space."""

@@ -1,0 +1,235 @@
+"""Where the next evaluation may go: anywhere in the latent box, or a row of a catalogue."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import Array
+from .._core.linalg import squared_distances
+from .._core.parallel import blocks
+from .constraints import Constraints
+from .distances import Distance, E
+from .settings import Settings
+from .trial import Trial
+
+Score = Callable[[Array], Array]
+
+_SHORTLIST = 8
+_CLOSEST = 1e-4  # nearer than this to an earlier trial, in the space's units, is a repeat
+
+
+class Candidate(NamedTuple):
+    """A point that could be evaluated next."""
+
+    latent: Array
+    sample: Array
+    row: int | None = None
+
+
+def _inside(Z: Array, bounds: Array) -> Array:
+    free = bounds[:, 0] < bounds[:, 1]
+    return ((bounds[:, 0] <= Z) & (bounds[:, 1] >= Z))[:, free].all(axis=1)
+
+
+class Catalogue:
+    """Real samples, each proposed at most once."""
+
+    origin = "catalogue"
+
+    def __init__(self, settings: Settings, constraints: Constraints, X: Array) -> None:
+        self.X, self._Z = X, settings.space.encode(X)
+        self._allowed = np.array([not constraints.violation(sample) for sample in X])
+        if settings.own_bounds:
+            self._allowed &= _inside(self._Z, settings.bounds)
+        if not self._allowed.any():
+            raise ValueError(
+                f"None of the {len(X)} candidates is feasible under the constraints and bounds."
+            )
+        self._described: Array | None = None
+
+    def remaining(self, trials: Sequence[Trial]) -> Array:
+        """The feasible rows that no trial has used."""
+        unused = self._allowed.copy()
+        unused[[trial.index for trial in trials if trial.index is not None]] = False
+        return np.flatnonzero(unused)
+
+    def find(self, sample: Array, hint: int | None = None) -> int | None:
+        """The row that equals a sample, so that it is not proposed again."""
+        if hint is not None and hint < len(self.X) and np.array_equal(self.X[hint], sample):
+            return hint
+        rows = np.flatnonzero((sample == self.X).all(axis=1))
+        return int(rows[0]) if len(rows) else None
+
+    def _candidate(self, row: int) -> Candidate:
+        return Candidate(self._Z[row].copy(), self.X[row].copy(), int(row))
+
+    def initial(self, trials: Sequence[Trial], rng: np.random.Generator) -> Candidate:
+        """A random row."""
+        return self._candidate(rng.choice(self.remaining(trials)))
+
+    def shortlist(
+        self,
+        score: Score,
+        distance: Distance,
+        trials: Sequence[Trial],
+        leaders: Array,
+        rng: np.random.Generator,
+    ) -> tuple[list[Candidate], Array]:
+        """The best rows and their scores."""
+        if self._described is None:
+            self._described = distance.describe(self._Z, self.X)
+        rows, scores = self.remaining(trials), score(self._described)
+        best = rows[np.argsort(-scores[rows], kind="stable")[:_SHORTLIST]]
+        return [self._candidate(row) for row in best], scores[best]
+
+
+class LatentBox:
+    """Latent points near the data and near the best trials, refined by a short evolution."""
+
+    origin = "proposed"
+
+    def __init__(self, settings: Settings, constraints: Constraints) -> None:
+        self._settings, self._constraints, self._space = settings, constraints, settings.space
+        self._low, self._high = settings.bounds.T
+        self._anchors = self._clip(self._space.reference[_inside(self._space.reference, settings.bounds)])
+        self._described: tuple[Distance, Array] | None = None
+        if settings.init == "training" and not len(self._training_latents()):
+            warnings.warn(
+                "No training latent lies within bounds, so the initial points are uniform. Pass "
+                "init='random', or widen bounds.",
+                stacklevel=4,
+            )
+
+    def _clip(self, Z: Array) -> Array:
+        return np.clip(Z, self._low, self._high)
+
+    def _training_latents(self) -> Array:
+        Z = self._space.embedding
+        return self._clip(Z[_inside(Z, self._settings.bounds)])
+
+    def _uniform(self, count: int, rng: np.random.Generator) -> Array:
+        return rng.uniform(self._low, self._high, (count, len(self._low)))
+
+    def _units(self) -> Array:
+        """The space's units, shrunk to fit a box that is smaller than the data."""
+        width = np.linalg.norm((self._high - self._low) / self._space.units)
+        return self._space.units * min(1.0, float(width) / 3)
+
+    def _around(
+        self, centres: Array, count: int, sizes: tuple[float, float], rng: np.random.Generator
+    ) -> Array:
+        """Steps of log-uniform length from random centres, along a random share of the axes."""
+        q = centres.shape[1]
+        steps = rng.standard_normal((count, q))
+        if q > 3:
+            steps *= rng.random((count, q)) < rng.uniform(0, 1.5, (count, 1))
+        steps /= np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1e-9)
+        steps *= np.exp(rng.uniform(*np.log(sizes), (count, 1))) * self._units()
+        return self._clip(centres[rng.integers(len(centres), size=count)] + steps)
+
+    def _gaps(self, Z: Array, trials: Sequence[Trial]) -> Array:
+        """The distance from each point to the nearest proposed trial."""
+        taken = [trial.latent for trial in trials if trial.origin == self.origin]
+        if not taken:
+            return np.full(len(Z), np.inf)
+        centre, units = (self._low + self._high) / 2, self._units()
+        squares = squared_distances((Z - centre) / units, (np.array(taken) - centre) / units)
+        return np.sqrt(squares.min(axis=1))
+
+    def _realise(self, Z: Array, trials: Sequence[Trial]) -> dict[int, Candidate]:
+        """By row, the points that are new and feasible as they would be evaluated."""
+        X = self._space.decode(Z)
+        if self._settings.reencode:  # Siddique (2018), Appendix C
+            Z = self._clip(self._space.encode(X))
+            X = self._space.decode(Z)
+        return {
+            int(row): Candidate(Z[row].copy(), X[row].copy())
+            for row in np.flatnonzero(self._gaps(Z, trials) > _CLOSEST)
+            if not self._constraints.violation(X[row])
+        }
+
+    def _first_valid(self, Z: Array, trials: Sequence[Trial]) -> Candidate | None:
+        for rows in blocks(len(Z), _SHORTLIST):
+            for candidate in self._realise(Z[rows], trials).values():
+                return candidate
+        return None
+
+    def initial(self, trials: Sequence[Trial], rng: np.random.Generator) -> Candidate:
+        """A random feasible point: a training latent or a uniform one, as ``init`` says."""
+        Z = self._uniform(512, rng)
+        if self._settings.init == "training":
+            training = self._training_latents()
+            Z = np.vstack([training[rng.permutation(len(training))[:2048]], Z])
+        if trials:  # of a few draws, the farthest from earlier trials goes first
+            k = int(E("IK",3))
+            Z[:k] = Z[np.argsort(-self._gaps(Z[:k], trials), kind="stable")]
+        found = self._first_valid(Z, trials) or self._first_valid(self._repair(Z, trials, rng), trials)
+        if found is None:
+            raise ValueError(
+                f"Found no new feasible sample among over {len(Z):,} tried. A constraint must "
+                "return True, or a number of at least zero, where a sample is feasible. Loosen "
+                "the constraints or widen bounds, or pass a feasible sample as x0."
+            )
+        return found
+
+    def _repair(self, Z: Array, trials: Sequence[Trial], rng: np.random.Generator) -> Array:
+        """Walk towards feasibility, where it is too rare to be drawn."""
+        Z = np.vstack([*(trial.latent for trial in trials), Z])
+        violations = np.empty(0)
+        for _ in range(20):
+            new = [self._constraints.violation(x) for x in self._space.decode(Z[len(violations) :])]
+            violations = np.append(violations, new)
+            best = np.argsort(violations, kind="stable")[:_SHORTLIST]
+            Z, violations = Z[best], violations[best]
+            Z = np.vstack([Z, self._around(Z, 128, (0.003, 1.0), rng)])
+        return self._clip(Z)
+
+    def _elite(self, Z: Array, scores: Array, trials: Sequence[Trial]) -> tuple[Array, Array]:
+        """The best few points that are new and feasible, best first."""
+        kept: list[int] = []
+        order = np.argsort(-scores, kind="stable")
+        for start in range(0, len(order), 4 * _SHORTLIST):
+            rows = order[start : start + 4 * _SHORTLIST]
+            rows = rows[self._gaps(Z[rows], trials) > _CLOSEST]
+            if self._constraints and len(rows):
+                samples = self._space.decode(Z[rows])
+                rows = rows[[not self._constraints.violation(sample) for sample in samples]]
+            kept.extend(rows)
+            if len(kept) >= _SHORTLIST:
+                break
+        return Z[kept[:_SHORTLIST]], scores[kept[:_SHORTLIST]]
+
+    def shortlist(
+        self,
+        score: Score,
+        distance: Distance,
+        trials: Sequence[Trial],
+        leaders: Array,
+        rng: np.random.Generator,
+    ) -> tuple[list[Candidate], Array]:
+        """The best points found and their scores. ``leaders`` are the best trials' latents."""
+        q = len(self._low)
+        Z = self._around(leaders, int(E("NL",64)) * min(q, 6), (0.01, E("LMAX",1.0)), rng)
+        if len(trials) % int(E("UE",3)) == 0 or not len(self._anchors):
+            Z = np.vstack([Z, self._uniform(64, rng)])
+        described = distance.describe(Z)
+        if len(self._anchors):
+            if self._described is None or self._described[0] is not distance:
+                self._described = distance, distance.describe(self._anchors)
+            Z, described = np.vstack([Z, self._anchors]), np.vstack([described, self._described[1]])
+        Z, scores = self._elite(Z, score(described), trials)
+
+        rounds = min(1 + q // 2, int(E("RMAX",8)))
+        for size in np.geomspace(E("S0",0.1) * np.sqrt(q / 2), E("S1",0.03), rounds) if len(Z) else ():
+            # In many dimensions the mean of good steps is far better than any one of them.
+            centres = np.vstack([Z[:2], Z[:4].mean(axis=0), Z.mean(axis=0)])
+            new = self._around(centres, 48 if q <= 3 else 96, (size / 3, size * 2), rng)
+            scores = np.append(scores, score(distance.describe(new)))
+            Z, scores = self._elite(np.vstack([Z, new]), scores, trials)
+
+        found = self._realise(Z, trials) if len(Z) else {}
+        if not found:
+            return [self.initial(trials, rng)], np.zeros(1)
+        return list(found.values()), scores[list(found)]

@@ -1,0 +1,493 @@
+"""The estimator that searches a learned latent space."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, check_memory
+
+from .._core import Array
+from .._persistence import VersionedEstimator, public
+from .._reducers.bayesian_gplvm import BayesianGPLVM
+from .._seeding import seed_unseeded
+from .._validation import check_count, check_latents, check_option, check_table
+from .driver import ON_ERROR, check_callbacks, run
+from .objectives import blend_of, distance_to
+from .result import SearchResult
+from .samples import check_samples, check_start, check_target, warn_if_off_scale
+from .settings import Settings, check_options, resolve_bounds
+from .space import LatentSpace, accepts_nan, check_reducer, fit_reducer
+from .study import Study
+
+
+def _search_rows(settings: Settings, metric: Any, X: Array) -> list[list[float]]:
+    """For each row, the latent point that its search finds, followed by the distance reached."""
+    found = []
+    for row in X:
+        objective = distance_to(row.astype(np.float64), metric, settings.sample_shape)
+        result = run(Study(settings, noisy=False), objective, callbacks=[])
+        if not result.success:
+            raise ValueError("The metric gave no finite distance for a row of X.")
+        found.append([*result.x, result.fun])
+    return found
+
+
+@public
+class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEstimator):
+    """Bayesian optimization in a latent space learned from examples (Siddique 2018).
+
+    ``fit`` learns the space. Each search then spends ``n_initial_points + n_iter`` evaluations
+    on decoded samples, returns its own result, and leaves the estimator unchanged. Only
+    ``reducer`` and ``memory`` affect ``fit``; the other options may be changed afterwards.
+
+    Parameters
+    ----------
+    reducer : transformer, optional
+        Anything with ``transform`` and ``inverse_transform``: a reducer of this package, PCA, a
+        Pipeline, or a FrozenEstimator around a fitted one. None means ``BayesianGPLVM()``.
+    surrogate : {"gp", "bayesian_gplvm", "forest"} or regressor, default="gp"
+        The model of the objective. "bayesian_gplvm" treats each latent as uncertain. A regressor
+        needs ``predict(X, return_std=True)``. It and the forest have no kernel: under "euclidean"
+        they get latent coordinates, and otherwise distances to fixed training points.
+    distance : str, default="decoded"
+        How the surrogate compares points: "decoded" by their decoded samples; "euclidean" by
+        their latent means; "geodesic" under the reducer's metric; "hellinger", "jeffreys" or
+        "wasserstein" by their latent Gaussians.
+    kernel : {"matern52", "rbf"}, default="matern52"
+        How correlation falls with that distance.
+    acquisition : {"ei", "pi", "lcb"}, default="ei"
+        Expected improvement, probability of improvement, or the lower confidence bound.
+    n_initial_points : int, default=5
+        Trials made before the surrogate is used. Outside observations count among them.
+    n_iter : int, default=25
+        Evaluations after the initial points.
+    init : {"training", "random"}, default="training"
+        Whether initial points are training latents, or uniform within the bounds.
+    bounds : array-like of shape (n_components, 2), optional
+        The continuous box to search. None means that of the training latents, a tenth wider on
+        each side. Equal ends hold an axis fixed.
+    reencode : bool, default=False
+        Whether each proposal is decoded and encoded again before it is evaluated.
+    metric : {"euclidean", "hausdorff", "tangent"} or callable, default="euclidean"
+        The distance between a sample and a target, for ``search``, ``blend``, ``transform`` and
+        ``score``. A callable gets ``(sample, target)``. See :mod:`sklearn_lvbo.metrics`.
+    clip : bool, default=False
+        Whether decoded samples are clipped to each feature's training range.
+    memory : str or joblib.Memory, optional
+        Caches the fitted reducer, so that a grid search over other options fits it once.
+    n_jobs : int, optional
+        joblib workers for a batch in ``minimize``, and for the rows in ``transform`` and ``score``.
+    verbose : int, default=0
+        Whether to show progress bars.
+    random_state : int, RandomState or None, default=None
+        Seeds the searches, and a reducer that has no seed of its own. With None, ``fit`` draws
+        the seed that all later searches use.
+
+    Attributes
+    ----------
+    reducer_ : transformer
+        The fitted clone of the reducer.
+    embedding_ : ndarray of shape (n_samples, n_components)
+        The training rows, encoded by it.
+    bounds_ : ndarray of shape (n_components, 2)
+        The box that is searched.
+    sample_shape_ : tuple of int
+        The shape of one training sample.
+    n_features_in_ : int
+        The number of values in a sample.
+    feature_names_in_ : ndarray of str
+        Their names, if ``X`` had any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn.decomposition import PCA
+    >>> from sklearn_lvbo import LatentBayesOptimizer
+    >>> images = load_digits().images
+    >>> optimizer = LatentBayesOptimizer(PCA(2), random_state=0).fit(images[1:])
+    >>> result = optimizer.search(images[0])
+    >>> result.best_sample.shape, result.nfev
+    ((8, 8), 30)
+    >>> result.fun < 1.01 * result.reconstruction_distance
+    True
+    """
+
+    def __init__(
+        self,
+        reducer: Any = None,
+        *,
+        surrogate: Any = "gp",
+        distance: str = "decoded",
+        kernel: str = "matern52",
+        acquisition: str = "ei",
+        n_initial_points: int = 5,
+        n_iter: int = 25,
+        init: str = "training",
+        bounds: ArrayLike | None = None,
+        reencode: bool = False,
+        metric: str | Callable[[Array, Array], float] = "euclidean",
+        clip: bool = False,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.reducer = reducer
+        self.surrogate = surrogate
+        self.distance = distance
+        self.kernel = kernel
+        self.acquisition = acquisition
+        self.n_initial_points = n_initial_points
+        self.n_iter = n_iter
+        self.init = init
+        self.bounds = bounds
+        self.reencode = reencode
+        self.metric = metric
+        self.clip = clip
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``reducer__n_components`` and the like also reach the default reducer.
+
+        Parameters
+        ----------
+        **params : dict
+            Parameters by name.
+
+        Returns
+        -------
+        self
+            The optimizer.
+        """
+        nested = any(name.startswith("reducer__") for name in params)
+        if nested and params.get("reducer", self.reducer) is None:
+            params["reducer"] = BayesianGPLVM()
+        return super().set_params(**params)
+
+    def _validate(self, X: Any, *, reset: bool) -> tuple[Array, tuple[int, ...]]:
+        shape: tuple[int, ...] = ()
+        if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) > 2:
+            shape, X = np.shape(X)[1:], np.reshape(X, (len(X), -1))
+            if not reset and len(self.sample_shape_) > 1 and shape != self.sample_shape_:
+                raise ValueError(
+                    f"X holds samples of shape {shape}, but the training samples have shape "
+                    f"{self.sample_shape_}."
+                )
+        data = check_table(self, X, reset=reset, allow_nan=self._accepts_nan())
+        return data, shape or data.shape[1:]
+
+    def _accepts_nan(self) -> bool:
+        return self.reducer is None or accepts_nan(self.reducer)
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Fit a clone of the reducer.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features) or (n_samples, height, width, ...)
+            Examples of the samples to search among: a table, or a stack of images.
+        y : array-like, optional
+            Passed to the reducer.
+
+        Returns
+        -------
+        self
+            The fitted optimizer.
+        """
+        check_options(self)
+        default = self.reducer is None
+        reducer = BayesianGPLVM(verbose=self.verbose) if default else clone(self.reducer, safe=False)
+        check_reducer(reducer)
+        vars(self).pop("reducer_", None)
+        data, self.sample_shape_ = self._validate(X, reset=True)
+        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        if self.random_state is not None:  # a drawn seed would defeat the cache
+            reducer = seed_unseeded(reducer, self._current_seed())
+        table = X if hasattr(self, "feature_names_in_") else data
+        fitted, self._summary = check_memory(self.memory).cache(fit_reducer)(reducer, table, y, data)
+        resolve_bounds(self.bounds, LatentSpace(fitted, self._summary, self.clip))
+        self.reducer_, self.embedding_ = fitted, self._summary["embedding"]
+        return self
+
+    def _current_seed(self) -> int:
+        whole = isinstance(self.random_state, int | np.integer)
+        return int(self.random_state) if whole else self._seed
+
+    def _space(self) -> LatentSpace:
+        check_is_fitted(self)
+        return LatentSpace(self.reducer_, self._summary, self.clip)
+
+    def _settings(self) -> Settings:
+        space = self._space()
+        return Settings.from_options(self, space, self._current_seed())
+
+    @property
+    def bounds_(self) -> Array:
+        """The box that is searched."""
+        return resolve_bounds(self.bounds, self._space())
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.embedding_.shape[1]
+
+    def create_study(
+        self,
+        storage: Any = None,
+        *,
+        constraints: Any = None,
+        candidates: ArrayLike | None = None,
+        noisy: bool | str = "auto",
+    ) -> Study:
+        """Start or reopen a search that you drive with ``ask`` and ``tell``.
+
+        Parameters
+        ----------
+        storage : path, optional
+            An SQLite file, made if absent. A reopened study keeps its trials and its seed; pass
+            the same ``constraints`` and ``candidates`` again.
+        constraints : callable or list of callables, optional
+            Cheap functions of a sample. It is feasible where each returns True, or numbers that
+            are at least zero. No other sample is proposed or returned as the best.
+        candidates : array-like of shape (n_candidates, ...), optional
+            A catalogue of real samples. Only its rows are proposed, none twice.
+        noisy : "auto" or bool, default="auto"
+            Whether the best is picked by the surrogate's mean. "auto" does so if a GP surrogate
+            finds clear evidence of noise.
+
+        Returns
+        -------
+        Study
+            The study.
+        """
+        return Study(self._settings(), storage, constraints, candidates, noisy)
+
+    def minimize(
+        self,
+        func: Callable[[Array], float],
+        *,
+        x0: ArrayLike | None = None,
+        y0: Any = None,
+        constraints: Any = None,
+        candidates: ArrayLike | None = None,
+        batch_size: int = 1,
+        on_error: str = "raise",
+        storage: Any = None,
+        callback: Any = None,
+        noisy: bool | str = "auto",
+    ) -> SearchResult:
+        """Minimise an expensive function of a sample.
+
+        Any exception that ends the search, Ctrl-C included, carries the history so far as its
+        ``result`` attribute.
+
+        Parameters
+        ----------
+        func : callable
+            Takes one sample, shaped like a training sample, and returns a number. NaN or infinity
+            is a failure, and the search learns to avoid its region.
+        x0 : array-like of shape (n_points, ...), optional
+            Samples, not latents. Without ``y0`` they are evaluated first, within the budget.
+        y0 : array-like of shape (n_points,), optional
+            Their known values, which then cost nothing.
+        constraints : callable or list of callables, optional
+            As in :meth:`create_study`.
+        candidates : array-like, optional
+            As in :meth:`create_study`. The result's ``best_index`` is the best row.
+        batch_size : int, default=1
+            Samples proposed at once, and evaluated by ``n_jobs`` joblib workers.
+        on_error : {"raise", "record"}, default="raise"
+            Whether an exception from ``func`` ends the search or counts as a failure.
+        storage : path, optional
+            As in :meth:`create_study`. Stored evaluations count towards the budget, so the same
+            call resumes an interrupted run.
+        callback : callable or list of callables, optional
+            Called with the result after each evaluation, as in scikit-optimize. True stops.
+        noisy : "auto" or bool, default="auto"
+            As in :meth:`create_study`.
+
+        Returns
+        -------
+        SearchResult
+            The best sample and the history.
+        """
+        settings, callbacks = self._settings(), check_callbacks(callback)
+        if not callable(func):
+            raise TypeError(f"func must be a function of one sample; got {func!r}.")
+        check_count("batch_size", batch_size)
+        check_option("on_error", on_error, ON_ERROR)
+        start = check_start(x0, y0, settings.sample_shape, settings.feature_names)
+        study = Study(settings, storage, constraints, candidates, noisy)
+        study._start_from(*start)
+        return run(
+            study,
+            func,
+            callbacks=callbacks,
+            batch_size=batch_size,
+            on_error=on_error,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+
+    def _check_target(self, given: Any) -> Array:
+        names = getattr(self, "feature_names_in_", None)
+        return check_target(given, self.sample_shape_, self._summary, names)
+
+    def _match(
+        self, func: Callable[[Array], float], target: Array, candidates: Any, callback: Any
+    ) -> SearchResult:
+        settings = replace(self._settings(), sample_shape=target.shape)
+        if candidates is not None:
+            candidates = check_samples(candidates, self.sample_shape_, "candidates", settings.feature_names)
+        study = Study(settings, candidates=candidates, noisy=False)
+        return run(study, func, callbacks=check_callbacks(callback), verbose=self.verbose)
+
+    def search(
+        self, target_image: Any, *, candidates: ArrayLike | None = None, callback: Any = None
+    ) -> SearchResult:
+        """Find the closest match to a target, seeing it only through the distances paid for.
+
+        Parameters
+        ----------
+        target_image : array-like or PIL image
+            Flat or shaped, in the units of the training data. NaN values are ignored. An 8-bit
+            PIL image is divided by 255 if the training data lay within [0, 1].
+        candidates : array-like, optional
+            A catalogue to choose from. The result's ``best_index`` is the best row.
+        callback : callable or list of callables, optional
+            As in :meth:`minimize`.
+
+        Returns
+        -------
+        SearchResult
+            ``best_sample`` has the target's shape, ``fun`` is its distance, and
+            ``reconstruction_distance`` is what ``reducer_`` reaches by seeing the target.
+        """
+        space = self._settings().space
+        target = self._check_target(target_image)
+        distance = distance_to(target, self.metric, self.sample_shape_)
+        result = self._match(distance, target, candidates, callback)
+        result.reconstruction_distance = np.nan
+        if accepts_nan(self.reducer_) or not np.isnan(target).any():
+            reconstruction = space.decode(space.encode(target.reshape(1, -1)))[0]
+            result.reconstruction_distance = float(distance(reconstruction))
+        return result
+
+    def blend(
+        self, target_images: Sequence[Any], weights: ArrayLike | None = None, *, callback: Any = None
+    ) -> SearchResult:
+        """Find the best hybrid of several targets.
+
+        Parameters
+        ----------
+        target_images : sequence of array-like or PIL images
+            Each as in :meth:`search`.
+        weights : array-like of shape (n_targets,), optional
+            Non-negative weights. None means equal ones.
+        callback : callable or list of callables, optional
+            As in :meth:`minimize`.
+
+        Returns
+        -------
+        SearchResult
+            ``fun`` is the weighted mean of the squared distances to the targets.
+        """
+        self._settings()
+        framed = hasattr(target_images, "columns")
+        given = self._validate(target_images, reset=False)[0] if framed else target_images
+        targets = [self._check_target(image) for image in given]
+        if not targets:
+            raise ValueError("target_images is empty. Pass a list of at least one target.")
+        distances = [distance_to(target, self.metric, self.sample_shape_) for target in targets]
+        return self._match(blend_of(distances, weights), targets[0], None, callback)
+
+    def _search_each(self, X: ArrayLike) -> Array:
+        settings = self._settings()
+        data, shape = self._validate(X, reset=False)
+        if np.isnan(data).all(axis=1).any():
+            raise ValueError("A row of X is all NaN, so there is nothing to match.")
+        warn_if_off_scale(data, self._summary)
+        settings = replace(settings, sample_shape=max(self.sample_shape_, shape, key=len))
+        # A few large tasks, since each one carries the reducer to its worker.
+        parts = np.array_split(data, min(len(data), 2 * effective_n_jobs(self.n_jobs)))
+        found = Parallel(self.n_jobs)(delayed(_search_rows)(settings, self.metric, p) for p in parts)
+        return np.vstack(found)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Run a search for each row. ``reducer_.transform`` is far quicker, as it sees the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            Targets, flat or shaped.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The best latent point of each search.
+        """
+        return self._search_each(X)[:, :-1]
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Minus the mean distance that a search for each row reaches.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            Targets, flat or shaped.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            Higher is better.
+        """
+        return -float(self._search_each(X)[:, -1].mean())
+
+    def inverse_transform(self, Z: ArrayLike) -> Array:
+        """Decode latent points as a search would, with ``clip`` applied.
+
+        Parameters
+        ----------
+        Z : array-like of shape (n_samples, n_components)
+            Latent points.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, *sample_shape_)
+            Samples in the units and shape of the training data.
+        """
+        X = self._space().decode(check_latents(Z, self._n_features_out))
+        return X.reshape(-1, *self.sample_shape_)
+
+    def metric_tensor(self, Z: ArrayLike) -> Array:
+        """The latent space's metric, by finite differences if the reducer has none of its own.
+
+        Parameters
+        ----------
+        Z : array-like of shape (n_samples, n_components)
+            Latent points.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components, n_components)
+            The metric at each point, in squared units of the training data.
+        """
+        return self._space().metric(check_latents(Z, self._n_features_out))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "reducer_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._accepts_nan()
+        tags.input_tags.three_d_array = True
+        return tags

@@ -1,0 +1,120 @@
+"""Checks of the samples, targets and values that users hand to a search."""
+
+import warnings
+from math import prod
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from scipy.sparse import issparse
+
+from .._core import Array
+
+
+def _as_numbers(given: Any, name: str) -> Array:
+    if issparse(given):
+        raise TypeError(f"{name} is sparse. Pass a dense array, as from .toarray().")
+    if np.ma.isMaskedArray(given):
+        given = given.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(given)
+        if array.dtype.kind in "USc":
+            raise TypeError
+        return array.astype(np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"{name} must be an array of real numbers; got {type(given).__name__}. "
+            "sklearn_lvbo.datasets.load_image reads an image file."
+        ) from None
+
+
+def _fits(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+    """Flat and shaped forms stand for each other, but one shape never stands for another."""
+    a, b = ([size for size in dims if size != 1] for dims in (given, shape))
+    return prod(given) == prod(shape) and (a == b or len(a) <= 1 or len(b) <= 1)
+
+
+def check_samples(given: Any, shape: tuple[int, ...], name: str, names: Any = None) -> Array:
+    """Finite samples as flat rows. One sample alone counts as a list of one."""
+    X = _as_numbers(_in_training_order(given, names), name)
+    if not (X.ndim > 1 and _fits(X.shape[1:], shape)) and not _fits(X.shape, shape):
+        raise ValueError(
+            f"{name} must hold samples of shape {shape} like the training data, not latent "
+            f"points; got shape {X.shape}."
+        )
+    if not X.size or not np.isfinite(X).all():
+        raise ValueError(f"{name} must hold at least one sample, without NaN or infinity.")
+    return np.ascontiguousarray(X.reshape(-1, prod(shape)))
+
+
+def _in_training_order(given: Any, names: Any) -> Any:
+    """Refuse labelled values unless their labels are the training columns'."""
+    labels = getattr(given, "columns", getattr(given, "index", None))
+    if names is not None and labels is not None and not callable(labels):
+        labels = list(labels)
+        if all(isinstance(label, str) for label in labels) and labels != list(names):
+            raise ValueError(
+                f"The feature names {labels} should match those passed during fit, in order: "
+                f"{list(names)}."
+            )
+    return given
+
+
+def check_target(given: Any, shape: tuple[int, ...], summary: dict[str, Any], names: Any) -> Array:
+    """A target in double precision and in its own shape. NaN marks values to ignore."""
+    low, high = _range(summary)
+    if isinstance(given, Image.Image):
+        # A picture has no units of its own, so 8-bit values go on the model's scale.
+        if given.mode in ("1", "P"):
+            given = given.convert("RGB" if given.width * given.height != prod(shape) else "L")
+        given = np.asarray(given)
+        given = given / 255 if given.dtype == np.uint8 and low >= 0 and high <= 1 else given
+    target = _as_numbers(_in_training_order(given, names), "The target")
+    if not _fits(target.shape, shape):
+        raise ValueError(
+            f"The target has shape {target.shape}, but the training samples have shape {shape}. "
+            "sklearn_lvbo.datasets.load_image resizes a picture and makes it grey."
+        )
+    if np.isinf(target).any() or np.isnan(target).all():
+        raise ValueError("The target must have no infinity, and some value that is not NaN.")
+    warn_if_off_scale(target, summary)
+    return target
+
+
+def _range(summary: dict[str, Any]) -> tuple[float, float]:
+    return float(np.nanmin(summary["low"])), float(np.nanmax(summary["high"]))
+
+
+def warn_if_off_scale(targets: Array, summary: dict[str, Any]) -> None:
+    """Catch 0-255 targets for a model of 0-1 data, the reverse, and their like."""
+    (low, high), least, most = _range(summary), float(np.nanmin(targets)), float(np.nanmax(targets))
+    too_large = max(most - high, low - least) > 3 * (high - low)
+    too_small = low >= 0 and 0 < most < summary["usual_peak"] / 20
+    if too_large or too_small:
+        warnings.warn(
+            f"The target's values run from {least:g} to {most:g}, but the training data's from "
+            f"{low:g} to {high:g}. Put the target on the same scale.",
+            stacklevel=5,
+        )
+
+
+def check_start(
+    x0: Any, y0: Any, shape: tuple[int, ...], names: Any
+) -> tuple[Array, list[float] | None]:
+    """Starting samples as flat rows, and their values if known."""
+    X = np.empty((0, prod(shape))) if x0 is None else check_samples(x0, shape, "x0", names)
+    y = None if y0 is None else [check_value(value) for value in np.ravel(y0)]
+    if y is not None and len(y) != len(X):
+        raise ValueError(f"y0 has {len(y)} values, but x0 has {len(X)} samples.")
+    return X, y
+
+
+def check_value(given: Any) -> float:
+    """One real number, which may be NaN or infinite."""
+    value = given.item() if hasattr(given, "item") and np.prod(np.shape(given)) == 1 else given
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(
+            f"An objective value must be one real number, or NaN for a failure; got {given!r}."
+        )
+    return float(value)

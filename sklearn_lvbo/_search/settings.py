@@ -1,0 +1,110 @@
+"""An optimizer's options, checked and looked up."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core import Array
+from .._validation import check_count, check_flag, check_n_jobs, check_option
+from .acquisition import ACQUISITIONS, Acquisition
+from .distances import DISTANCES, PROFILES, Distance, Profile
+from .objectives import METRICS
+from .space import LatentSpace
+from .surrogates import SURROGATES, RegressorSurrogate, SurrogateFactory, predicts_std
+
+INITS = ("training", "random")
+
+
+def check_options(options: Any) -> None:
+    """Refuse bad options of a LatentBayesOptimizer, as far as possible without a reducer."""
+    if not predicts_std(options.surrogate):
+        other = "a regressor whose predict takes return_std=True"
+        check_option("surrogate", options.surrogate, SURROGATES, other)
+    if not callable(options.metric):
+        check_option("metric", options.metric, METRICS, "a callable")
+    check_option("distance", options.distance, DISTANCES)
+    check_option("kernel", options.kernel, PROFILES)
+    check_option("acquisition", options.acquisition, ACQUISITIONS)
+    check_option("init", options.init, INITS)
+    check_count("n_initial_points", options.n_initial_points)
+    check_count("n_iter", options.n_iter, least=0)
+    check_flag("reencode", options.reencode)
+    check_flag("clip", options.clip)
+    check_n_jobs(options.n_jobs)
+    if options.bounds is not None:
+        _check_bounds(options.bounds)
+
+
+def _check_bounds(given: Any) -> Array:
+    try:
+        bounds = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        bounds = np.empty(0)
+    paired = bounds.ndim == 2 and bounds.shape[1] == 2 and np.isfinite(bounds).all()
+    if not paired or (bounds[:, 0] > bounds[:, 1]).any() or (bounds[:, 0] == bounds[:, 1]).all():
+        raise ValueError(
+            "bounds must hold a finite pair (low, high) for each component, with low <= high "
+            f"and at least one axis free; got {given!r}."
+        )
+    return bounds
+
+
+def resolve_bounds(given: Any, space: LatentSpace) -> Array:
+    """The search box, shape (n_components, 2)."""
+    if given is None:
+        if not space.spread.any():
+            raise ValueError("The reducer maps all training rows to one point: nothing to search.")
+        return space.default_bounds()
+    bounds = _check_bounds(given)
+    if len(bounds) != len(space.centre):
+        raise ValueError(
+            f"bounds has {len(bounds)} pairs, but the latent space has {len(space.centre)} "
+            "components."
+        )
+    return bounds
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a study needs of its optimizer, fixed when the study is made."""
+
+    space: LatentSpace
+    sample_shape: tuple[int, ...]
+    feature_names: Array | None
+    bounds: Array
+    own_bounds: bool
+    surrogate: SurrogateFactory
+    distance: type[Distance]
+    profile: Profile
+    acquisition: Acquisition
+    init: str
+    n_initial_points: int
+    budget: int
+    reencode: bool
+    seed: int
+
+    @classmethod
+    def from_options(cls, options: Any, space: LatentSpace, seed: int) -> "Settings":
+        """Look up a fitted LatentBayesOptimizer's options."""
+        check_options(options)
+        surrogate = options.surrogate
+        return cls(
+            space=space,
+            sample_shape=options.sample_shape_,
+            feature_names=getattr(options, "feature_names_in_", None),
+            bounds=resolve_bounds(options.bounds, space),
+            own_bounds=options.bounds is not None,
+            surrogate=SURROGATES[surrogate]
+            if isinstance(surrogate, str)
+            else partial(RegressorSurrogate, surrogate),
+            distance=DISTANCES[options.distance],
+            profile=PROFILES[options.kernel],
+            acquisition=ACQUISITIONS[options.acquisition],
+            init=options.init,
+            n_initial_points=options.n_initial_points,
+            budget=options.n_initial_points + options.n_iter,
+            reencode=options.reencode,
+            seed=seed,
+        )
