@@ -1,6 +1,11 @@
 """Data and checks that many tests share."""
 
+import subprocess
+import sys
+import textwrap
+
 import numpy as np
+from sklearn.utils import estimator_checks
 
 
 def manifold(n=80, q=2, d=12, noise=0.0, seed=0):
@@ -33,3 +38,25 @@ def assert_close(actual, expected, rtol):
     """Agreement relative to the largest entry."""
     expected = np.asarray(expected)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=rtol * np.abs(expected).max())
+
+
+def run_python(code, *arguments, **options):
+    """Run code in a new interpreter, and return what it printed."""
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+# Checks that check_estimator leaves out.
+EXTRA_CHECKS = [
+    estimator_checks.check_dataframe_column_names_consistency,
+    estimator_checks.check_get_feature_names_out_error,
+    estimator_checks.check_global_output_transform_pandas,
+    estimator_checks.check_global_set_output_transform_polars,
+    estimator_checks.check_set_output_transform,
+    estimator_checks.check_set_output_transform_pandas,
+    estimator_checks.check_set_output_transform_polars,
+    estimator_checks.check_transformer_get_feature_names_out,
+    estimator_checks.check_transformer_get_feature_names_out_pandas,
+]

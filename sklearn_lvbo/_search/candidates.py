@@ -163,7 +163,7 @@ class LatentBox:
             training = self._training_latents()
             Z = np.vstack([training[rng.permutation(len(training))[:2048]], Z])
         if trials:  # of a few draws, the farthest from earlier trials goes first
-            k = int(E("IK",3))
+            k = int(E("IK",10))
             Z[:k] = Z[np.argsort(-self._gaps(Z[:k], trials), kind="stable")]
         found = self._first_valid(Z, trials) or self._first_valid(self._repair(Z, trials, rng), trials)
         if found is None:
@@ -212,16 +212,23 @@ class LatentBox:
         """The best points found and their scores. ``leaders`` are the best trials' latents."""
         q = len(self._low)
         Z = self._around(leaders, int(E("NL",64)) * min(q, 6), (0.01, E("LMAX",1.0)), rng)
-        if len(trials) % int(E("UE",3)) == 0 or not len(self._anchors):
+        if len(trials) % int(E("UE",1000)) == 0 or not len(self._anchors):
             Z = np.vstack([Z, self._uniform(64, rng)])
         described = distance.describe(Z)
         if len(self._anchors):
             if self._described is None or self._described[0] is not distance:
                 self._described = distance, distance.describe(self._anchors)
             Z, described = np.vstack([Z, self._anchors]), np.vstack([described, self._described[1]])
-        Z, scores = self._elite(Z, score(described), trials)
+        scores = score(described)
+        explore = len(trials) % 3 != 0 and len(trials) < (E("XU",18) if type(distance).__name__!="Decoded" else E("XD",0))
+        if explore:
+            Z, scores = Z[-len(self._anchors):], scores[-len(self._anchors):]
+            g = self._gaps(Z, trials)
+            far = g >= np.quantile(g, E("XQ",0.7))
+            Z, scores = Z[far], scores[far]
+        Z, scores = self._elite(Z, scores, trials)
 
-        rounds = min(1 + q // 2, int(E("RMAX",8)))
+        rounds = 0 if explore else min(1 + q // 2, int(E("RMAX",8)))
         for size in np.geomspace(E("S0",0.1) * np.sqrt(q / 2), E("S1",0.03), rounds) if len(Z) else ():
             # In many dimensions the mean of good steps is far better than any one of them.
             centres = np.vstack([Z[:2], Z[:4].mean(axis=0), Z.mean(axis=0)])

@@ -73,13 +73,13 @@ class Distance(ABC):
     @property
     def prior_mean(self) -> Array:
         """The mean of theta's prior."""
-        return np.full(self.q, E("LM",-0.3))
+        return np.full(self.q, E("LM",-0.8))
 
     @cached_property
     def prior_precision(self) -> Array:
         """Length scales may move together more freely than apart."""
         p = len(self.prior_mean)
-        return np.linalg.inv(E("LS",0.7)**2 * np.ones((p, p)) + E("LA",0.5)**2 * np.eye(p))
+        return np.linalg.inv(E("LS",0.5)**2 * np.ones((p, p)) + E("LA",0.3)**2 * np.eye(p))
 
     def __call__(self, theta: Array, A: Array, B: Array) -> Array:
         """The correlations between described points, in bounded memory."""
@@ -238,7 +238,7 @@ class Geodesic(Distance):
 
     @property
     def prior_mean(self) -> Array:
-        return np.array([E("GM",-0.3)])
+        return np.array([E("GM",-0.8)])
 
     @property
     def _values_per_pair(self) -> int:

@@ -9,18 +9,17 @@ from scipy.special import log_ndtr, softmax
 
 from .._core import Array
 from .._core.exact import marginal_likelihood
-from .._core.linalg import add_diagonal, inverse_factor, row_dots
+from .._core.linalg import JITTER, add_diagonal, inverse_factor, row_dots
 from .._core.missing import Data
 from .._core.optimize import Parameters, minimize_scaled
 from .._core.variational import Collapsed, collapsed_bound
 from .distances import Distance, E
 from .values import Warp
 
-_NOISE_FLOOR = 1e-8  # of the signal variance
 _BIAS = 1.0  # the prior variance of a constant, in signal variances
 
 # Gaussian priors, as mean and deviation. The noise is a share of the signal variance.
-_PRIORS = {"log_signal": (0.0, 2.0), "log_noise": (E("NM",-8.0), E("NSD",3.0)), "power": (E("PM",1.0), E("PS",0.5))}
+_PRIORS = {"log_signal": (0.0, 2.0), "log_noise": (E("NM",-8.0), E("NSD",3.0)), "power": (E("PM",0.8), E("PS",0.5))}
 _STEPS = {"log_signal": 0.5, "log_noise": 1.5, "power": 0.25, "theta": 0.3}
 
 
@@ -33,11 +32,6 @@ class Observations(NamedTuple):
     sigma_weights: Array | None = None
 
 
-def _amplitudes(parameters: Parameters) -> tuple[float, float]:
-    signal = float(np.exp(parameters["log_signal"]))
-    return signal, signal * (_NOISE_FLOOR + float(np.exp(parameters["log_noise"])))
-
-
 class GPSurrogate:
     """An exact GP on warped values, at the most probable hyperparameters.
 
@@ -45,6 +39,7 @@ class GPSurrogate:
     """
 
     uses_sigma_points = False
+    _noise_floor = 1e-8  # of the signal variance
     _start: Mapping[str, float] = {"log_signal": 0.0, "log_noise": -5.0, "power": 0.8}
     _steps: Mapping[str, float] = _STEPS
 
@@ -56,6 +51,11 @@ class GPSurrogate:
         self.parameters = self._optimize(start | {"theta": distance.prior_mean}, self._steps)
         self.power = float(self.parameters["power"])
         self._condition(observations)
+
+    def _amplitudes(self, parameters: Parameters) -> tuple[float, float]:
+        """The variances of the signal and of the noise."""
+        signal = float(np.exp(parameters["log_signal"]))
+        return signal, signal * (self._noise_floor + float(np.exp(parameters["log_noise"])))
 
     def _optimize(self, start: Parameters, steps: Mapping[str, float]) -> Parameters:
         shrink = min(1.0, (15 / len(self._support)) ** 0.5)
@@ -75,7 +75,7 @@ class GPSurrogate:
 
     def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
         """The negative log posterior of the hyperparameters, the warp's among them."""
-        (signal, noise), power = _amplitudes(parameters), float(parameters["power"])
+        (signal, noise), power = self._amplitudes(parameters), float(parameters["power"])
         correlation, backward = self.distance.correlate(parameters["theta"], self._pairs)
         K = signal * (correlation + _BIAS)
         fit = marginal_likelihood(K, noise, self.warp(power)[:, None] - 1)
@@ -83,30 +83,30 @@ class GPSurrogate:
         gradients = {
             "theta": signal * backward(fit.d_K),
             "log_signal": np.vdot(fit.d_K, K) + fit.d_log_noise,
-            "log_noise": np.float64(fit.d_log_noise * (1 - signal * _NOISE_FLOOR / noise)),
+            "log_noise": np.float64(fit.d_log_noise * (1 - signal * self._noise_floor / noise)),
             "power": stretch - fit.weights[:, 0] @ self.warp.power_gradient(power),
         }
         return self._with_priors(parameters, fit.value + (power - 1) * stretch, gradients)
 
     def _kernel(self, A: Array, B: Array) -> Array:
-        return _amplitudes(self.parameters)[0] * (self.distance(self.parameters["theta"], A, B) + _BIAS)
+        return self._amplitudes(self.parameters)[0] * (self.distance(self.parameters["theta"], A, B) + _BIAS)
 
     def _condition(self, observations: Observations) -> None:
         K = self._kernel(self._support, self._support)
         # Variances are tiny beside the prior's, so they need the factor, not the inverse.
-        self._root = inverse_factor(add_diagonal(K, _amplitudes(self.parameters)[1])).T
+        self._root = inverse_factor(add_diagonal(K, self._amplitudes(self.parameters)[1])).T
         self._weights = self._root @ (self._root.T @ (self.warp(self.power) - 1))
 
     def predict(self, points: Array) -> tuple[Array, Array]:
         """The mean and deviation of the warped objective, without noise."""
-        K, signal = self._kernel(points, self._support), _amplitudes(self.parameters)[0]
+        K, signal = self._kernel(points, self._support), self._amplitudes(self.parameters)[0]
         known = K @ self._root
         variance = signal * (1 + _BIAS) - row_dots(known, known)
         return 1 + K @ self._weights, np.sqrt(np.maximum(variance, 1e-12 * signal))
 
     def believing(self, points: Array) -> Self:
         """The model if its own mean were observed at these points: as before, but surer there."""
-        signal = _amplitudes(self.parameters)[0]
+        signal = self._amplitudes(self.parameters)[0]
         known = self._kernel(points, self._support) @ self._root
         covariance = self._kernel(points, points) - known @ known.T
         # Believing without noise makes a batch spread out even when the objective is noisy.
@@ -120,7 +120,7 @@ class GPSurrogate:
 
     def noise(self) -> float:
         """The deviation of the noise in warped units, or zero unless the data demand some."""
-        noise = _amplitudes(self.parameters)[1] ** 0.5
+        noise = self._amplitudes(self.parameters)[1] ** 0.5
         if noise < 0.05 * self.warp(self.power).std():
             return 0.0
         start = self.parameters | {"log_noise": np.array(_PRIORS["log_noise"][0] - 2)}
@@ -137,7 +137,7 @@ class FailureModel(GPSurrogate):
     def log_chance(self, points: Array) -> Array:
         """The log probability that an evaluation succeeds."""
         (mean, std), failure = self.predict(points), self.warp(1.0).max()
-        noise = max(_amplitudes(self.parameters)[1] ** 0.5, 0.1 * failure)
+        noise = max(self._amplitudes(self.parameters)[1] ** 0.5, 0.1 * failure)
         return log_ndtr((failure / 2 - mean) / np.hypot(std, noise))
 
 
@@ -158,6 +158,7 @@ class UncertainInputSurrogate(GPSurrogate):
     """
 
     uses_sigma_points = True
+    _noise_floor = 3 * JITTER  # below the jitter, the bound is lost in rounding
 
     def _condition(self, observations: Observations) -> None:
         points, prior = observations.sigma_points, observations.sigma_weights
@@ -176,7 +177,7 @@ class UncertainInputSurrogate(GPSurrogate):
         self._weights, self._root = bound.weights[:, 0], vectors * np.sqrt(np.maximum(values, 0))
 
     def _bound(self, parameters: Parameters, K: Array, cross: Array) -> Collapsed:
-        signal, noise = _amplitudes(parameters)
+        signal, noise = self._amplitudes(parameters)
         weighted = cross * self._shares.reshape(-1, 1)
         psi0 = np.array([len(K) * signal * (1 + _BIAS)])
         projection = weighted.T @ np.repeat(self._data.X, len(self._prior), axis=0)
@@ -184,7 +185,7 @@ class UncertainInputSurrogate(GPSurrogate):
 
     def _reweight(self) -> Collapsed:
         """Alternate the closed-form updates of the function and of the inputs."""
-        (signal, noise), theta = _amplitudes(self.parameters), self.parameters["theta"]
+        (signal, noise), theta = self._amplitudes(self.parameters), self.parameters["theta"]
         K, cross = (
             signal * (self.distance.correlate(theta, pairs)[0] + _BIAS)
             for pairs in (self._pairs, self._sigma_pairs)
@@ -198,7 +199,7 @@ class UncertainInputSurrogate(GPSurrogate):
 
     def variational_objective(self, parameters: Parameters) -> tuple[float, Parameters]:
         """Minus the bound and the log priors, with the inputs' posterior held still."""
-        signal, noise = _amplitudes(parameters)
+        signal, noise = self._amplitudes(parameters)
         among, among_backward = self.distance.correlate(parameters["theta"], self._pairs)
         between, between_backward = self.distance.correlate(parameters["theta"], self._sigma_pairs)
         K, cross = signal * (among + _BIAS), signal * (between + _BIAS)
@@ -209,7 +210,7 @@ class UncertainInputSurrogate(GPSurrogate):
         gradients = {
             "theta": signal * (among_backward(bound.d_K) + between_backward(d_cross)),
             "log_signal": d_signal + bound.d_log_noise,
-            "log_noise": np.array(bound.d_log_noise * (1 - signal * _NOISE_FLOOR / noise)),
+            "log_noise": np.array(bound.d_log_noise * (1 - signal * self._noise_floor / noise)),
             "power": np.zeros(()),
         }
         return self._with_priors(parameters, bound.value, gradients)

@@ -1,0 +1,22 @@
+"""Pictures of latent spaces and searches.
+
+Each function draws on ``ax``, or on a new figure, returns the axes, and never calls ``show``.
+"""
+
+from ._latent import plot_active_set, plot_latent_space, plot_relevance
+from ._samples import plot_decoded_grid, plot_geodesic_morph, plot_match_evolution, plot_samples
+from ._search import plot_acquisition, plot_convergence, plot_search_path, plot_surrogate
+
+__all__ = [
+    "plot_acquisition",
+    "plot_active_set",
+    "plot_convergence",
+    "plot_decoded_grid",
+    "plot_geodesic_morph",
+    "plot_latent_space",
+    "plot_match_evolution",
+    "plot_relevance",
+    "plot_samples",
+    "plot_search_path",
+    "plot_surrogate",
+]

@@ -1,0 +1,168 @@
+"""Pictures of how a search went."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from .._core import Array
+from .._search.result import SearchResult
+from ._common import Plane, get_axes, legend_below
+
+
+def _plane(result: SearchResult, components: Sequence[int] | None) -> Plane:
+    if not result.success:
+        raise ValueError("The search has no value to show.")
+    box = np.array([[min(d.bounds), max(d.bounds)] for d in result.space.dimensions])
+    return Plane(components, np.array(result.x), box)
+
+
+def _model(result: SearchResult) -> Any:
+    if not result.models:
+        raise ValueError("The search has no surrogate, since no two of its values differ.")
+    return result.models[-1]
+
+
+def _mark_trials(ax: Axes, result: SearchResult, plane: Plane, **style: Any) -> Any:
+    points, failed = plane.project(np.array(result.x_iters)), np.isnan(result.func_vals)
+    dots = ax.scatter(*points[:, ~failed], s=28, edgecolor="k", linewidths=0.6, zorder=3, **style)
+    if failed.any():
+        ax.scatter(*points[:, failed], marker="x", color="C3", zorder=3, label="Failed")
+    best = plane.project(np.array([result.x]))
+    ax.scatter(*best, marker="*", s=220, color="red", edgecolor="w", zorder=4, label="Best")
+    legend_below(ax)
+    plane.label(ax)
+    return dots
+
+
+def plot_search_path(
+    result: SearchResult, *, components: Sequence[int] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the evaluated points by order, with arrows from each new best to the next.
+
+    Parameters
+    ----------
+    result : SearchResult
+        The search.
+    components : (int, int), optional
+        The two to draw; by default the first two.
+    ax : Axes, optional
+        Where to draw, for example over :func:`plot_latent_space`.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    plane, ax = _plane(result, components), get_axes(ax)
+    values = result.func_vals
+    records = plane.project(np.array(result.x_iters)[values == np.fmin.accumulate(values)]).T
+    for tail, head in zip(records, records[1:], strict=False):
+        ax.annotate("", head, tail, arrowprops={"arrowstyle": "->", "color": "0.2"})
+    order = 1 + np.flatnonzero(~np.isnan(values))
+    dots = _mark_trials(ax, result, plane, c=order, cmap="viridis")
+    ax.figure.colorbar(dots, ax=ax, label="Evaluation", pad=0.02, ticks=MaxNLocator(integer=True))
+    return ax
+
+
+def plot_surrogate(
+    result: SearchResult, *, components: Sequence[int] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the objective as the search's final surrogate predicts it.
+
+    Parameters
+    ----------
+    result : SearchResult
+        The search.
+    components : (int, int), optional
+        The two to vary; by default the first two. The others are held at the best point.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    plane, model, ax = _plane(result, components), _model(result), get_axes(ax)
+    plane.shade(ax, model.predict, "Predicted objective", cmap="viridis_r")
+    _mark_trials(ax, result, plane, color="w", label="Evaluated")
+    return ax
+
+
+def plot_acquisition(
+    result: SearchResult, *, components: Sequence[int] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw where one more evaluation would be worth most.
+
+    The acquisition spans many orders of magnitude, so colour shows its percentile in the plane.
+
+    Parameters
+    ----------
+    result : SearchResult
+        The search.
+    components : (int, int), optional
+        The two to vary; by default the first two. The others are held at the best point.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    plane, model, ax = _plane(result, components), _model(result), get_axes(ax)
+
+    def percentile(Z: Array) -> Array:
+        scores = model.acquisition(Z)
+        return 100 * np.searchsorted(np.sort(scores), scores) / len(scores)
+
+    plane.shade(ax, percentile, "Percentile of the acquisition", cmap="magma")
+    _mark_trials(ax, result, plane, color="w", label="Evaluated")
+    return ax
+
+
+def plot_convergence(results: Any, *, relative: bool = False, ax: Axes | None = None) -> Axes:
+    """Draw the best value so far. Several runs give their median and a band between quartiles.
+
+    Parameters
+    ----------
+    results : result, list of results, or dict of either
+        A dict draws a labelled curve for each entry. Results of scikit-optimize serve too.
+    relative : bool, default=False
+        Whether to divide each run by its ``reconstruction_distance``, so that searches for
+        different targets can share a band.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    named = isinstance(results, Mapping) and "func_vals" not in results
+    ax = get_axes(ax, (6.4, 4))
+    for name, group in (results if named else {None: results}).items():
+        runs = [group] if isinstance(group, Mapping) else list(group)
+        if not runs or not all(len(run["func_vals"]) for run in runs):
+            raise ValueError("Each curve needs at least one result, with at least one value.")
+        if relative and not all("reconstruction_distance" in run for run in runs):
+            raise ValueError("relative=True needs results of search, which know their target.")
+        length, curves = max(len(run["func_vals"]) for run in runs), []
+        for run in runs:
+            curve = np.fmin.accumulate(run["func_vals"])
+            curve = curve / run["reconstruction_distance"] if relative else curve
+            curves.append(np.pad(curve, (0, length - len(curve)), mode="edge"))
+        low, middle, high = np.quantile(curves, [0.25, 0.5, 0.75], axis=0)
+        counts = np.arange(1, length + 1)
+        (line,) = ax.plot(counts, middle, label=name)
+        if len(runs) > 1:
+            ax.fill_between(counts, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ylabel = "Best distance / reconstruction's" if relative else "Best value so far"
+    ax.set(xlabel="Evaluations", ylabel=ylabel)
+    if named:
+        ax.legend()
+    return ax

@@ -1,0 +1,164 @@
+"""Kernels, surrogates, warping and acquisition."""
+
+import numpy as np
+import pytest
+from helpers import assert_close, manifold, numeric_gradient
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.integrate import quad
+from scipy.stats import norm
+from sklearn.decomposition import PCA
+
+from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
+from sklearn_lvbo._search.acquisition import ACQUISITIONS, log_expected_improvement
+from sklearn_lvbo._search.distances import DISTANCES, PROFILES
+from sklearn_lvbo._search.gp_surrogates import (
+    GPSurrogate,
+    Observations,
+    UncertainInputSurrogate,
+    uncertain_inputs,
+)
+from sklearn_lvbo._search.values import Warp, find_penalties
+from sklearn_lvbo.metrics import approximate_geodesic_distance, hellinger_distance
+
+
+@pytest.fixture(scope="module")
+def space():
+    reducer = BayesianGPLVM(3, n_inducing=15, max_iter=60)
+    return LatentBayesOptimizer(reducer, random_state=0).fit(manifold(q=3, noise=0.1))._space()
+
+
+def observe(distance, Z, Z_var, y):
+    points, weights = uncertain_inputs(Z, Z_var)
+    described = distance.describe(points.reshape(-1, Z.shape[1])).reshape(*points.shape[:2], -1)
+    return Observations(distance.describe(Z), y, described, weights)
+
+
+@pytest.mark.parametrize("kernel", PROFILES)
+@pytest.mark.parametrize("name", DISTANCES)
+@given(seed=st.integers(0, 10**6), spread=st.sampled_from([0.01, 1, 10]))
+def test_every_kernel_is_symmetric_and_positive_semi_definite(space, name, kernel, seed, spread):
+    rng, distance = np.random.default_rng(seed), DISTANCES[name](space, PROFILES[kernel])
+    Z_var = np.exp(rng.normal(-2, 3, (40, 3))) if seed % 2 else None
+    points = distance.describe(spread * rng.normal(size=(40, 3)), Z_var=Z_var)
+    K = distance(distance.prior_mean + rng.normal(size=len(distance.prior_mean)), points, points)
+    np.testing.assert_allclose(K, K.T, atol=1e-10)
+    np.testing.assert_allclose(K.diagonal(), 1, atol=1e-9)
+    assert np.linalg.eigvalsh(K)[0] > -1e-9
+
+
+@pytest.mark.parametrize("kernel", PROFILES)
+@pytest.mark.parametrize("name", DISTANCES)
+def test_hyperparameter_gradients(space, name, kernel):
+    rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES[kernel])
+    Z = rng.normal(size=(8, 3))
+    model = UncertainInputSurrogate(distance, observe(distance, Z, rng.random((8, 3)) / 9, Z[:, 0] ** 2))
+    at = model.parameters | {"log_noise": np.array(-2.0), "theta": distance.prior_mean + 0.1}
+    for objective in (model.objective, model.variational_objective):
+        gradients = objective(at)[1]
+        for key, value in at.items():
+            expected = numeric_gradient(lambda x, f=objective, k=key: f(at | {k: x})[0], value)
+            np.testing.assert_allclose(gradients[key], expected, rtol=1e-5, atol=1e-6, err_msg=key)
+
+
+def squared_distance(space, name, theta, Z, Z_var=None):
+    distance = DISTANCES[name](space, PROFILES["rbf"])
+    points = distance.describe(Z, Z_var=Z_var)
+    return -2 * np.log(distance(np.array(theta), points, points)[0, 1])
+
+
+def test_each_kernel_follows_the_distance_that_it_names(space):
+    Z, Z_var = np.array([[0.1, 0.2, 0.3], [0.11, 0.19, 0.32]]), np.array([[0.5] * 3, [0.51, 0.5, 0.48]])
+    widths, gap = Z_var + space.units**2, Z[0] - Z[1]
+    hellinger = hellinger_distance(Z[0], widths[0], Z[1], widths[1])
+    jeffreys = 0.5 * np.sum((widths + gap**2) / widths[::-1] - 1)
+    wasserstein = np.sum((gap**2 + np.subtract(*np.sqrt(Z_var)) ** 2) / space.units**2)
+    for name, expected in ("hellinger", 8 * hellinger**2), ("jeffreys", jeffreys), ("wasserstein", wasserstein):
+        assert squared_distance(space, name, [0.0] * 3, Z, Z_var) == pytest.approx(expected, rel=1e-3)
+
+    pairs = [z + 1e-3 * np.random.default_rng(0).normal(size=(2, 3)) for z in space.embedding[:6]]
+    chords = [np.sum(np.subtract(*space.decode(Z)) ** 2) for Z in pairs]
+    ratios = np.array([squared_distance(space, "decoded", [0.0], Z) for Z in pairs]) / chords
+    assert np.ptp(ratios) < 1e-4 * ratios.mean()
+    arcs = [approximate_geodesic_distance(space.metric, *Z) ** 2 for Z in pairs]
+    assert np.corrcoef([squared_distance(space, "geodesic", [-3.0], Z) for Z in pairs], arcs)[0, 1] > 0.99
+
+
+def test_variance_without_reencoding_matches_the_encoders(optimizer):
+    space = optimizer._space()
+    ratio = space.variance(space.embedding) / space.encoded_variance(space.decode(space.embedding))
+    assert np.quantile(np.abs(ratio - 1), 0.8) < 0.1
+
+
+@pytest.mark.parametrize("name", DISTANCES)
+def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
+    rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES["matern52"])
+    Z, new = space.embedding[:25], distance.describe(space.embedding[25:])
+    y = np.sin(Z[:, 0]) + Z[:, 1] + 0.1 * rng.normal(size=25)
+    plain = GPSurrogate(distance, Observations(distance.describe(Z), y)).predict(new)
+    gaps = []
+    for variance in (0.3, 1e-12):
+        model = UncertainInputSurrogate(distance, observe(distance, Z, np.full_like(Z, variance), y))
+        gaps.append(np.abs(np.subtract(model.predict(new), plain)).max())
+    assert gaps[1] < 0.01 < 0.05 < gaps[0]
+
+
+def test_uncertain_inputs_predict_better_under_large_uneven_input_noise():
+    space = LatentBayesOptimizer(PCA(1)).fit(np.linspace(-2, 2, 50)[:, None])._space()
+    distance, new = DISTANCES["euclidean"](space, PROFILES["matern52"]), np.linspace(-1.8, 1.8, 99)[:, None]
+    errors = np.empty((10, 2))
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        truth, std = rng.uniform(-2, 2, (50, 1)), rng.choice([0.01, 0.4], (50, 1))
+        y = np.sin(3 * truth[:, 0]) + 0.02 * rng.normal(size=50)
+        observations = observe(distance, truth + std * rng.normal(size=(50, 1)), std**2, y)
+        for k, surrogate in enumerate([GPSurrogate, UncertainInputSurrogate]):
+            model = surrogate(distance, observations)
+            mean = model.warp.undo(model.power, *model.predict(distance.describe(new)))[0]
+            errors[seed, k] = np.sqrt(np.mean((mean - np.sin(3 * new[:, 0])) ** 2))
+    assert errors[:, 1].mean() < 0.8 * errors[:, 0].mean()
+
+
+def test_believing_keeps_the_mean_and_removes_the_doubt(space):
+    distance = DISTANCES["decoded"](space, PROFILES["matern52"])
+    points = distance.describe(space.embedding[:20])
+    model = GPSurrogate(distance, Observations(points[:10], space.embedding[:10, 0]))
+    (mean, std), (new_mean, new_std) = model.predict(points), model.believing(points[10:13]).predict(points)
+    assert_close(new_mean, mean, 1e-9)
+    assert (new_std[10:13] < 0.1 * std[10:13]).all() and (new_std <= std + 1e-9).all()
+
+
+@given(st.floats(-30, 6))
+def test_log_expected_improvement_matches_quadrature(z):
+    scaled = quad(lambda t: t * np.exp(t * z - t * t / 2), 0, 30, points=[0.03, 1, 6])[0]
+    actual = log_expected_improvement(np.array([-2 * z]), np.array([2.0]), 0.0)[0]
+    assert actual == pytest.approx(np.log(2 * scaled) + norm.logpdf(z), abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ACQUISITIONS)
+def test_acquisitions_tell_hopeless_points_apart(name):
+    scores = ACQUISITIONS[name](np.geomspace(1e-2, 1e9, 200), np.full(200, 0.1), 0.0)
+    assert np.isfinite(scores).all() and (np.diff(scores) < 0).all()
+
+
+@given(st.integers(0, 1000), st.floats(-0.5, 2))
+def test_warp_keeps_order_and_is_undone(seed, power):
+    y = np.sort(np.random.default_rng(seed).lognormal(size=12)) * 1e9
+    warp = Warp(y)
+    assert (np.diff(warp(power)) > 0).all()
+    assert_close(warp.undo(power, warp(power), np.zeros(12))[0], y, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("values", "count"),
+    [
+        ([1, 2, 3, 1e9], 1),
+        ([1, 2, 1e9, 1e9, 1e9], 3),
+        ([1, 2, 1e9, 2e9, 1.7e308], 3),
+        ([0, 0, 1, 1], 0),
+        ([1, 10, 100, 1e3, 1e4, 1e5], 0),
+        ([1e-12, 2e-12, 1e-3, 0.5, 1, 2], 0),
+    ],
+)
+def test_penalties(values, count):
+    assert find_penalties(np.array(values, dtype=float)).sum() == count
