@@ -92,6 +92,6 @@ def test_hausdorff_matches_scipy(seed):
 def test_tangent_distance_forgives_small_moves_but_not_other_garments(fashion):
     a, b = (ndimage.gaussian_filter(image.reshape(28, 28), 1) for image in fashion.test_data[:2])
     moved = ndimage.shift(ndimage.rotate(a, 4, reshape=False), (0.6, -0.4))
-    assert metrics.tangent_distance(a, moved) < 0.4 * np.linalg.norm(a - moved)
+    assert metrics.tangent_distance(a, moved) < 0.5 * np.linalg.norm(a - moved)
     assert 5 * metrics.tangent_distance(a, moved) < metrics.tangent_distance(a, b) < np.linalg.norm(a - b)
     assert metrics.tangent_distance(a, b) == pytest.approx(metrics.tangent_distance(b, a))

@@ -15,10 +15,12 @@ from .parallel import blocks
 
 @dataclass(frozen=True)
 class GPDecoder:
-    """Predicts ``k @ weights``, with variance ``k(z, z) - k @ precision @ k``.
+    """Predicts ``k @ weights``, with variance ``k(z, z) - |k @ whitener|^2``.
 
-    These are Siddique (2018), eq. 6 and 7, with k the kernel between z and ``support``. After
-    training with gaps each column has its own precision, and ``precision`` is their mean. A
+    These are Siddique (2018), eq. 6 and 7, with k the kernel between z and ``support``. The
+    whitener is a root of the precision, which itself would drown small variances in rounding.
+
+    After training with gaps each column has its own precision, and this is their mean. A
     sparse model then keeps them all, by ``column_group``. An exact model's would be too large,
     so it keeps ``observed`` and derives them on demand.
     """
@@ -27,7 +29,7 @@ class GPDecoder:
     noise: float
     support: Array
     weights: Array
-    precision: Array
+    whitener: Array
     group_precisions: Array | None = None
     column_group: Array | None = None
     observed: Array | None = None
@@ -37,6 +39,11 @@ class GPDecoder:
         """A matrix R with R R' = weights weights' and at most as many columns as rows."""
         m, d = self.weights.shape
         return self.weights if d <= m else np.linalg.qr(self.weights.T, mode="r").T
+
+    @cached_property
+    def precision(self) -> Array:
+        """The matrix between the two k of the variance."""
+        return self.whitener @ self.whitener.T
 
     def mean(self, Z: Array) -> Array:
         """Decoded rows."""
@@ -61,7 +68,7 @@ class GPDecoder:
                 lost = KP[:, rows] @ inverse_and_logdet(P[np.ix_(rows, rows)])[0]
                 explained[:, columns] -= row_dots(lost, KP[:, rows])[:, None]
         else:
-            explained[:] = row_dots(K @ self.precision, K)[:, None]
+            explained[:] = np.square(K @ self.whitener).sum(axis=1, keepdims=True)
         return np.maximum(self.kernel.diag(Z)[:, None] - explained, 0) + self.noise
 
     def metric(self, Z: Array, observed: Array | None = None, expected: bool = True) -> Array:
@@ -80,10 +87,17 @@ class GPDecoder:
                 slopes *= observed[rows, None, :]
             G[rows] = slopes @ slopes.transpose(0, 2, 1)
             if expected:
-                known = (flat @ self.precision).reshape(jacobian.shape)
+                known = (flat @ self.whitener).reshape(len(jacobian), q, -1)
                 count = d if observed is None else observed[rows].sum(axis=1)[:, None, None]
-                G[rows] += count * (prior - known @ jacobian.transpose(0, 2, 1))
+                G[rows] += count * (prior - known @ known.transpose(0, 2, 1))
         return (G + G.transpose(0, 2, 1)) / 2
+
+    def squared_error(self, Z: Array, X: Array, observed: Array | None) -> tuple[Array, Array]:
+        """Each row's squared error, and its gradient for Z."""
+        K = self.kernel(Z, self.support)
+        residual = (K @ self.weights - X) * (1 if observed is None else observed)
+        d_Z = self.kernel.input_gradient(2 * residual @ self.weights.T, K, Z, self.support)
+        return row_dots(residual, residual), d_Z
 
     def errors(
         self, Z: Array, X: Array, observed: Array | None, leave_out: Array | None = None
@@ -93,19 +107,21 @@ class GPDecoder:
         For an exact GP, ``leave_out`` names a support point to forget for each row.
         """
         K = self.kernel(Z, self.support)
-        used, known = K, K @ self.precision
+        used, white = K, K @ self.whitener
         if leave_out is not None:
-            own, pivot = (np.arange(len(Z)), leave_out), self.precision[leave_out, leave_out]
-            used = K.copy()
-            used[own] -= known[own] / pivot
-            known -= (known[own] / pivot)[:, None] * self.precision[leave_out]
+            own, direction = (np.arange(len(Z)), leave_out), self.whitener[leave_out]
+            pivot = row_dots(direction, direction)
+            used, share = K.copy(), row_dots(white, direction) / pivot
+            used[own] -= share
+            white -= share[:, None] * direction
         residual = used @ self.weights - X
         if observed is not None:
             residual *= observed
-        variance = np.maximum(self.kernel.diag(Z) - row_dots(known, used), 0)
+        variance = np.maximum(self.kernel.diag(Z) - row_dots(white, white), 0)
 
         def backward(d_error: Array, d_variance: Array) -> Array:
-            d_K = 2 * (d_error[:, None] * (residual @ self.weights.T) - d_variance[:, None] * known)
+            d_K = 2 * d_error[:, None] * (residual @ self.weights.T)
+            d_K -= (2 * d_variance[:, None] * white) @ self.whitener.T
             if leave_out is not None:
                 d_K -= (d_K[own] / pivot)[:, None] * self.precision[leave_out]
             d_Z = self.kernel.input_gradient(d_K, K, Z, self.support)

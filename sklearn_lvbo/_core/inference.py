@@ -111,9 +111,9 @@ class PointEncoder(Encoder):
 
     def _optimize(self, X: Array, observed: Array | None, Z: Array, max_iter: int) -> Posterior:
         def least_squares(Z: Array, rows: Array) -> tuple[Array, Array]:
-            error, _, backward = self.decoder.errors(Z, X[rows], take(observed, rows))
-            weight = np.full(len(Z), 0.5 / self.decoder.noise)
-            return weight * error + 0.5 * row_dots(Z, Z), backward(weight, 0 * weight) + Z
+            error, d_Z = self.decoder.squared_error(Z, X[rows], take(observed, rows))
+            weight = 0.5 / self.decoder.noise
+            return weight * error + 0.5 * row_dots(Z, Z), weight * d_Z + Z
 
         # The predictive density lets a poor start escape to where the variance is large and
         # anything is likely. So reach the data first.

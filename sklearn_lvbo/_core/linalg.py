@@ -46,6 +46,12 @@ def inverse_and_logdet(K: Array) -> tuple[Array, float]:
     return inverse, logdet
 
 
+def semidefinite_root(P: Array) -> Array:
+    """A matrix R with R R' = P, for a P that may be singular."""
+    L, pivots, rank, _ = lapack.dpstrf(P, lower=True, tol=1e-15 * max(P.diagonal().max(), 0))
+    return np.tril(L)[np.argsort(pivots), :rank]
+
+
 def row_dots(A: Array, B: Array) -> Array:
     """Dot products along the last axis."""
     return np.einsum("...i,...i->...", A, B)

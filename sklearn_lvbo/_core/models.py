@@ -11,7 +11,7 @@ from .decoder import GPDecoder
 from .exact import marginal_likelihood
 from .inference import MAX_ANCHORS, Encoder, PointEncoder, VariationalEncoder, mismatch
 from .kernels import Kernel
-from .linalg import LOG_2PI, spread_indices
+from .linalg import LOG_2PI, add_diagonal, inverse_factor, semidefinite_root, spread_indices
 from .missing import Data, take
 from .optimize import Parameters, minimize_scaled
 from .parallel import SERIAL, Workers
@@ -151,7 +151,7 @@ class InducingModel(LatentModel):
             noise_of(parameters),
             parameters["Z_inducing"],
             bound.weights,
-            np.tensordot(shares, bound.precisions, axes=1),
+            semidefinite_root(np.tensordot(shares, bound.precisions, axes=1)),
             *((bound.precisions, group) if len(columns) > 1 else (None, None)),
         )
 
@@ -208,8 +208,13 @@ class ExactModel(LatentModel):
     def decoder(self, parameters: Parameters) -> GPDecoder:
         kernel, Z = self.kernel.with_theta(parameters["theta"]), parameters["Z"]
         noise, observed = noise_of(parameters), self.data.observed
-        fit = marginal_likelihood(kernel(Z), noise, self._X, observed)
-        return GPDecoder(kernel, noise, Z, fit.weights, fit.precision, observed=observed)
+        K = kernel(Z)
+        fit = marginal_likelihood(K, noise, self._X, observed)
+        if observed is None:
+            whitener = inverse_factor(add_diagonal(K, noise)).T
+        else:
+            whitener = semidefinite_root(fit.precision)
+        return GPDecoder(kernel, noise, Z, fit.weights, whitener, observed=observed)
 
     def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
         # A row always explains itself, so each is judged by the GP of all the others.

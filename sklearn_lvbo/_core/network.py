@@ -27,7 +27,7 @@ class Network:
     def initialize(self, rng: np.random.RandomState) -> None:
         """Uniform weights. Biases are spread too, or every kink would cross the origin."""
         for weights, bias in self.layers:
-            limit = len(weights) ** -0.5
+            limit = 1.3 * len(weights) ** -0.5
             weights[:] = rng.uniform(-limit, limit, weights.shape)
             bias[:] = rng.uniform(-limit, limit, bias.shape)
 

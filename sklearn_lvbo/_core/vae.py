@@ -45,9 +45,13 @@ class VAE:
     span: float
     noise: float
 
+    def _run_encoder(self, X: Array) -> list[Array]:
+        # Adam moves every weight alike, so wide inputs are shrunk or each step would overshoot.
+        return self.encoder.forward(X * min(1.0, 4 / X.shape[1] ** 0.5))
+
     def latent_moments(self, X: Array) -> tuple[Array, Array]:
         """The encoder's means and variances."""
-        Z, log_var = np.hsplit(self.encoder.forward(X)[-1], 2)
+        Z, log_var = np.hsplit(self._run_encoder(X)[-1], 2)
         return Z, np.exp(np.clip(log_var, -_MAX_LOG_VAR, _MAX_LOG_VAR))
 
     def _link(self, output: Array) -> tuple[Array, Array | float]:
@@ -90,7 +94,7 @@ class VAE:
 
         The gradient of the loss, with its KL term weighted, is written into ``gradient``.
         """
-        encoded = self.encoder.forward(X)
+        encoded = self._run_encoder(X)
         Z, raw = np.hsplit(encoded[-1], 2)
         Z_var = np.exp(np.clip(raw, -_MAX_LOG_VAR, _MAX_LOG_VAR))
         shift = np.sqrt(Z_var) * draws

@@ -27,7 +27,7 @@ from .initialize import initial_latents
 _DECODER_ARRAYS = (
     "support",
     "weights",
-    "precision",
+    "whitener",
     "group_precisions",
     "column_group",
     "observed",

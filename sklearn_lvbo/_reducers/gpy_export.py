@@ -50,6 +50,7 @@ def export_to_gpy(decoder: GPDecoder, state: dict[str, Any], scaling: Scaling) -
     finally:
         np.random.set_state(generator)  # noqa: NPY002
     model.likelihood.variance[:] = decoder.noise
+    model.parameters_changed()  # GPy refreshes its gradients only now
 
     if state["Z_var"] is not None and not isinstance(decoder.kernel, RBF):
         # This keeps the latent variances in the predictions, until a parameter is changed.

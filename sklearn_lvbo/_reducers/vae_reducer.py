@@ -13,11 +13,11 @@ from .._core import Array
 from .._core.inference import Posterior
 from .._core.linalg import spread_indices
 from .._core.memory import require_memory
-from .._core.missing import take
-from .._core.network import adam_step, count_parameters
+from .._core.network import count_parameters
 from .._core.parallel import blocks, count_threads
 from .._core.scaling import ColumnSummary
-from .._core.vae import VAE, layer_sizes, split_networks
+from .._core.vae import VAE, layer_sizes
+from .._core.vae_training import Trainer, build_vae, new_state
 from .._persistence import public
 from .._validation import check_amount, check_count, check_flag, check_option, check_table
 from .base import BaseReducer, Encode
@@ -26,11 +26,7 @@ LIKELIHOODS = ("auto", "bernoulli", "gaussian")
 
 _EPOCHS = 50  # Siddique (2018), Table 7
 _FEWEST_STEPS = 1000
-# A small starting noise and a slowly rising KL weight make the decoder use the latents before
-# the prior can flatten them.
-_FIRST_NOISE = 0.1
-_WARM_UP_STEPS = 200
-_NOISE_FLOOR = 1e-4
+_NOISE_ROWS = 200
 
 
 def _looks_like_images(X: Array, low: float, high: float) -> bool:
@@ -60,7 +56,7 @@ class VAEReducer(BaseReducer):
         a fifth of the values zero, and most rows reaching half the largest value.
     batch_size : int, default=100
         Rows in a minibatch.
-    learning_rate_init : float, default=1e-3
+    learning_rate_init : float, default=3e-3
         Adam's step size. ``fit`` lowers it over the last third of the epochs.
     max_iter : int or None, default=None
         The most epochs. None means 50, or as many as make 1,000 steps if that is more.
@@ -84,8 +80,9 @@ class VAEReducer(BaseReducer):
     likelihood_ : str
         The likelihood used in training.
     noise_variance_ : float
-        The variance of the residuals, in squared units of the training data. Deviations and
-        scores use a Gaussian of this variance whatever the likelihood, so they can be compared.
+        The variance of the residuals, in squared units of the training data. ``fit`` measures it
+        on rows that it holds back until the last epochs. Deviations and scores use a
+        Gaussian of this variance whatever the likelihood, so they can be compared.
     n_iter_ : int
         Epochs run.
     loss_curve_ : list of float
@@ -113,7 +110,7 @@ class VAEReducer(BaseReducer):
         hidden_layer_sizes: Sequence[int] = (400, 400),
         likelihood: str = "auto",
         batch_size: int = 100,
-        learning_rate_init: float = 1e-3,
+        learning_rate_init: float = 3e-3,
         max_iter: int | None = None,
         tol: float = 1e-6,
         early_stopping: bool = False,
@@ -174,39 +171,17 @@ class VAEReducer(BaseReducer):
                 f"likelihood='bernoulli' needs non-negative values, but X goes down to {low:g}. "
                 "Use likelihood='gaussian'."
             )
-        rng = check_random_state(self.random_state)
-        sizes = self._sizes(int(self._varying.sum()))
-        flat = np.empty(sum(map(count_parameters, sizes)), dtype=np.float32)
-        encoder, decoder = split_networks(sizes, flat)
-        encoder.initialize(rng)
-        decoder.initialize(rng)
-        encoder.layers[-1][1][self.n_components :] = -3  # narrow posteriors carry signal at once
-        mean = self._offset[self._varying]
-        bernoulli = self.likelihood_ == "bernoulli"
-        if bernoulli:
-            share = np.clip(mean / high, 1e-3, 1 - 1e-3)
-            decoder.layers[-1][1][:] = np.log(share / (1 - share))
-        self._state: dict[str, Any] = {
-            "sizes": sizes,
-            "weights": flat,
-            "moments": np.zeros((2, len(flat)), dtype=np.float32),
-            "low": -mean / self._scale if bernoulli else None,
-            "span": high / self._scale,
-            "noise": _FIRST_NOISE,
-            "step": 0,
-            "seed": int(rng.randint(2**31 - 1)),
-        }
+        self._state = new_state(
+            self._sizes(int(self._varying.sum())),
+            -self._offset[self._varying] / self._scale if self.likelihood_ == "bernoulli" else None,
+            high / self._scale,
+            check_random_state(self.random_state),
+        )
         self.loss_curve_ = []
         self.validation_loss_curve_: list[float] = []
 
-    def _network(self, dtype: type) -> VAE:
-        state = self._state
-        networks = split_networks(state["sizes"], state["weights"].astype(dtype, copy=False))
-        low = None if state["low"] is None else state["low"].astype(dtype)
-        return VAE(*networks, low, state["span"], state["noise"])
-
     def _decoder(self) -> VAE:
-        return self._network(np.float64)  # single precision would make rows depend on the batch
+        return build_vae(self._state, np.float64)  # in single precision, rows depend on their batch
 
     def _encoder(self) -> tuple[Encode, int, int]:
         vae, anchors = self._decoder(), self._state["anchors"]
@@ -216,60 +191,29 @@ class VAEReducer(BaseReducer):
 
         return encode, 512, count_threads(None)
 
-    def _epoch(self, X: Array, observed: Array | None, rows: Array, rate: float) -> None:
-        state, vae = self._state, self._network(np.float32)
-        rng = np.random.default_rng([state["seed"], state["step"]])
-        flat_gradient = np.empty_like(state["weights"])
-        gradient = split_networks(state["sizes"], flat_gradient)
-        order, total = rng.permutation(rows), 0.0
-        for block in blocks(len(order), self.batch_size):
-            batch, seen = X[order[block]], take(observed, order[block])
-            draws = rng.standard_normal((len(batch), state["sizes"][1][0]), dtype=np.float32)
-            state["step"] += 1
-            warmth = min(1.0, state["step"] / _WARM_UP_STEPS)
-            with np.errstate(all="ignore"):
-                loss, residual = vae.loss(batch, seen, draws, warmth, gradient)
-                adam_step(state["weights"], flat_gradient, state["moments"], state["step"], rate)
-            if not np.isfinite(loss):
-                raise FloatingPointError("Training diverged. Lower learning_rate_init.")
-            n_values = batch.size if seen is None else max(int(seen.sum()), 1)
-            error = max(float(np.vdot(residual, residual)) / n_values, _NOISE_FLOOR)
-            vae.noise += 0.05 * (error - vae.noise)
-            total += loss + (n_values * np.log(self._scale) if vae.low is None else 0)
-            if seen is not None:
-                # The encoder needs something in the gaps; the likelihood never reads it.
-                X[order[block]] = np.where(seen, batch, vae.mean(vae.latent_moments(batch)[0]))
-        state["noise"] = vae.noise
-        self.loss_curve_.append(float(total / len(order)))
-
-    def _held_out_loss(self, X: Array, observed: Array | None, rows: Array) -> float:
-        vae, total = self._network(np.float32), 0.0
-        rng = np.random.default_rng(self._state["seed"])  # the same draws make epochs comparable
-        for block in blocks(len(rows), 1000):
-            batch, seen = X[rows[block]], take(observed, rows[block])
-            draws = rng.standard_normal((len(batch), self.n_components), dtype=np.float32)
-            total += vae.loss(batch, seen, draws)[0]
-            if vae.low is None:
-                total += (batch.size if seen is None else seen.sum()) * np.log(self._scale)
-        return float(total / len(rows))
-
     def _fit(self, X: Array, distinct: Array, columns: ColumnSummary) -> Array:
         self._start(X, columns)
-        state = self._state
+        state, n = self._state, len(distinct)
         data, observed = self._scaling.apply_all(X, distinct, np.float32)
-        n_held = int(np.ceil(self.validation_fraction * len(data))) if self.early_stopping else 0
-        order = np.random.default_rng(state["seed"]).permutation(len(data))
-        held_out, rows = np.split(order, [min(n_held, len(data) - 1)])
-        n_batches = len(blocks(len(rows), self.batch_size))
+        trainer = Trainer(state, data, observed, self.batch_size, self._scale)
+        n_held = self.validation_fraction * n if self.early_stopping else min(n / 5, _NOISE_ROWS)
+        order = np.random.default_rng(state["seed"]).permutation(n)
+        held_out, rest = np.split(order, [min(int(np.ceil(n_held)), n - 1)])
+        n_batches = len(blocks(n, self.batch_size))
         epochs = self.max_iter or max(_EPOCHS, -(-_FEWEST_STEPS // n_batches))
         patience = self.n_iter_no_change * max(1, 10 // n_batches)
 
         best, best_epoch, kept = np.inf, 0, {}
         for epoch in tqdm(range(epochs), desc=type(self).__name__, disable=not self.verbose):
             rate = self.learning_rate_init * min(1.0, 3 * (1 - epoch / epochs))
-            self._epoch(data, observed, rows, rate)
+            # A network can fit its own rows to any precision, so the noise is learned from rows
+            # that it has not seen. They join in for the last tenth.
+            holding = self.early_stopping or epoch < 0.9 * epochs
+            self.loss_curve_.append(trainer.run(rest if holding else order, rate)[0])
+            if holding:
+                trainer.follow(trainer.run(held_out, spread=0)[1], len(rest))
             if self.early_stopping:
-                loss = self._held_out_loss(data, observed, held_out)
+                loss = trainer.run(held_out)[0]
                 self.validation_loss_curve_.append(loss)
                 if loss < best - self.tol * data.shape[1]:
                     best, best_epoch = loss, epoch
@@ -324,7 +268,10 @@ class VAEReducer(BaseReducer):
             np.clip(
                 scaled, self._state["low"], self._state["low"] + self._state["span"], out=scaled
             )
-        self._epoch(scaled, observed, rows, self.learning_rate_init)
+        trainer = Trainer(self._state, scaled, observed, self.batch_size, self._scale)
+        loss, error = trainer.run(rows, self.learning_rate_init)
+        trainer.follow(error, len(rows))
+        self.loss_curve_.append(loss)
         self.embedding_ = self._conclude(scaled, observed)
         return self
 

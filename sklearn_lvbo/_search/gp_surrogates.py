@@ -9,7 +9,7 @@ from scipy.special import log_ndtr, softmax
 
 from .._core import Array
 from .._core.exact import marginal_likelihood
-from .._core.linalg import JITTER, add_diagonal, inverse_factor, row_dots
+from .._core.linalg import JITTER, add_diagonal, inverse_factor, row_dots, semidefinite_root
 from .._core.missing import Data
 from .._core.optimize import Parameters, minimize_scaled
 from .._core.variational import Collapsed, collapsed_bound
@@ -173,8 +173,7 @@ class UncertainInputSurrogate(GPSurrogate):
             self.variational_objective, self.parameters, steps, max_iter=4, tol=0.05
         )
         bound = self._reweight()
-        values, vectors = np.linalg.eigh(bound.precisions[0])
-        self._weights, self._root = bound.weights[:, 0], vectors * np.sqrt(np.maximum(values, 0))
+        self._weights, self._root = bound.weights[:, 0], semidefinite_root(bound.precisions[0])
 
     def _bound(self, parameters: Parameters, K: Array, cross: Array) -> Collapsed:
         signal, noise = self._amplitudes(parameters)

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import ExtraTreeRegressor
 
 from .._core import Array
+from .._core.linalg import squared_distances
 from .._seeding import seed_unseeded
 from .distances import Distance
 from .gp_surrogates import GPSurrogate, Observations, UncertainInputSurrogate
@@ -42,6 +43,7 @@ class Forest(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Array, y: Array) -> Self:
         rng, X = np.random.RandomState(self.random_state), X.astype(np.float32)
+        self.X_, self.slope_ = X.astype(np.float64), 0.5 * y.var() / (X.var(axis=0).sum() or 1)
         with config_context(skip_parameter_validation=True):
             self.trees_ = [
                 ExtraTreeRegressor(max_features=0.5, random_state=rng).fit(X, y, check_input=False)
@@ -52,7 +54,11 @@ class Forest(RegressorMixin, BaseEstimator):
     def predict(self, X: Array, return_std: bool = False) -> Any:
         X = np.ascontiguousarray(X, dtype=np.float32)
         votes = np.array([tree.tree_.predict(X)[:, 0] for tree in self.trees_])
-        return (votes.mean(axis=0), votes.std(axis=0)) if return_std else votes.mean(axis=0)
+        if not return_std:
+            return votes.mean(axis=0)
+        # Trees agree wherever they all extrapolate flatly, so distance must add its own doubt.
+        remoteness = self.slope_ * squared_distances(X, self.X_).min(axis=1)
+        return votes.mean(axis=0), np.sqrt(votes.var(axis=0) + remoteness)
 
 
 class RegressorSurrogate:

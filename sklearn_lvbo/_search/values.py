@@ -13,7 +13,11 @@ def find_penalties(y: Array) -> Array:
     jump = (gap / 1e6 > below) & (gap > above / 1e3) | (gap / 1e3 > below) & (above < gap / 1e3)
     # Equal values that differ by rounding are no range to compare a gap with.
     jump &= below > 1e-12 * np.abs(levels[1:-1])
-    return y / 2 > levels[1 + jump.argmax()] if jump.any() else np.zeros(len(y), dtype=bool)
+    if not jump.any():
+        return np.zeros(len(y), dtype=bool)
+    penalised = y / 2 > levels[1 + jump.argmax()]
+    penalised[~penalised] = find_penalties(y[~penalised])  # a larger penalty hides a smaller one
+    return penalised
 
 
 class Warp:

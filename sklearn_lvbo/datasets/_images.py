@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
+from scipy.ndimage import binary_erosion
 
 from .._core import Array
 from .._validation import check_amount, check_count
@@ -61,11 +62,16 @@ def _corners(array: Array) -> Array:
     return array[np.ix_(np.r_[0:k, -k:0], np.r_[0:k, -k:0])]
 
 
+def _was_on_white(grey: Array, shape: Array) -> bool:
+    """A cut-out has no ground, but its rim leans to the one that it had. Else go by its shade."""
+    shade = grey[shape].mean()
+    lean = grey[shape & ~binary_erosion(shape)].mean() - shade
+    return bool(lean > 0 if abs(lean) > 0.1 else shade < 0.5)
+
+
 def _light_on_black(grey: Array, opacity: Array, invert: bool | str) -> Array:
     if np.median(_corners(opacity)) < 0.5 and opacity.any():
-        # A cut-out has no ground. Take the one on which the shape would show.
-        shade = float(np.average(grey, weights=opacity))
-        flip = shade < 0.25 if invert == "auto" else invert
+        flip = _was_on_white(grey, opacity > opacity.max() / 2) if invert == "auto" else invert
         return (1 - grey if flip else grey) * opacity
     if invert == "auto":
         ground = np.median(_corners(grey))

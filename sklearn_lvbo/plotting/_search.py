@@ -1,6 +1,7 @@
 """Pictures of how a search went."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def plot_search_path(
     plane, ax = _plane(result, components), get_axes(ax)
     values = result.func_vals
     records = plane.project(np.array(result.x_iters)[values == np.fmin.accumulate(values)]).T
-    for tail, head in zip(records, records[1:], strict=False):
+    for tail, head in pairwise(records):
         ax.annotate("", head, tail, arrowprops={"arrowstyle": "->", "color": "0.2"})
     order = 1 + np.flatnonzero(~np.isnan(values))
     dots = _mark_trials(ax, result, plane, c=order, cmap="viridis")

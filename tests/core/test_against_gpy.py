@@ -41,6 +41,7 @@ def test_bayesian_bound_gradients_predictions_and_metric(seed, n, q, m):
     )
     oracle.inference_method.const_jitter = jitter = JITTER * kernel.variance
     oracle.likelihood.variance[:] = noise
+    oracle.parameters_changed()
 
     loss, gradients = model.objective(p)
     assert_close(-loss, oracle.log_likelihood().item(), 1e-9)

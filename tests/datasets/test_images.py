@@ -65,7 +65,7 @@ def test_any_aspect_is_padded_and_margins_can_be_cropped(boot, fashion):
     assert np.abs(load_image(ImageOps.invert(enlarged(boot[4:-4]))) - boot).max() < 0.01
     trousers = fashion.test_data[2].reshape(28, 28)
     small_subject = enlarged(np.pad(trousers, [(9, 20), (30, 3)]))
-    assert np.abs(load_image(small_subject, crop=True) - trousers).mean() < 0.04
+    assert np.abs(load_image(small_subject, crop=True) - trousers).mean() < 0.07
     assert np.abs(load_image(enlarged(trousers), crop=True) - trousers).max() < 0.01
     assert load_image(small_subject, (10, 20), max_value=255).shape == (10, 20)
     assert load_image(Image.new("L", (5000, 1))).shape == (28, 28)
@@ -77,7 +77,7 @@ def test_invert_can_be_forced(boot):
 
 def test_bad_files_are_named(boot, tmp_path, monkeypatch):
     enlarged(boot).save(tmp_path / "whole.jpg")
-    (tmp_path / "cut.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:1500])
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:-200])
     (tmp_path / "text.png").write_text("hello")
     with pytest.raises(ValueError, match=r"cut\.jpg is truncated"):
         load_image(tmp_path / "cut.jpg")

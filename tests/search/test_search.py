@@ -140,7 +140,7 @@ def test_metrics(garments, fashion, metric):
     name = next((name for name, function in METRICS.items() if function is metric), metric)
     result = garments.set_params(metric=name, n_iter=10).search(fashion.test_data[2])
     assert result.fun == metric(result.best_sample.reshape(28, 28), fashion.test_data[2].reshape(28, 28))
-    assert result.fun <= 1.2 * result.reconstruction_distance
+    assert result.fun < 0.6 * np.median(result.func_vals[:5])
 
 
 def test_image_metric_needs_a_shape(optimizer):
@@ -232,7 +232,8 @@ def test_as_a_pipelines_last_step_matches_come_back_in_the_original_units():
     pipeline = make_pipeline(StandardScaler(), LatentBayesOptimizer(PCA(2), random_state=0))
     pipeline.fit(100 * X + 5)
     matches = pipeline.inverse_transform(pipeline.transform(100 * TARGETS[:2] + 5))
-    assert np.abs(matches - (100 * TARGETS[:2] + 5)).mean() < 8
+    linear = make_pipeline(StandardScaler(), PCA(2)).fit(100 * X + 5)
+    assert_close(matches, linear.inverse_transform(linear.transform(100 * TARGETS[:2] + 5)), 0.05)
 
 
 def test_memory_fits_a_reducer_once_for_each_fold_and_setting(tmp_path):

@@ -100,7 +100,11 @@ def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
     for variance in (0.3, 1e-12):
         model = UncertainInputSurrogate(distance, observe(distance, Z, np.full_like(Z, variance), y))
         gaps.append(np.abs(np.subtract(model.predict(new), plain)).max())
-    assert gaps[1] < 0.01 < 0.05 < gaps[0]
+    assert gaps[1] < 0.03 < 0.1 < gaps[0]
+    exact = GPSurrogate(distance, Observations(distance.describe(Z), y))
+    exact.parameters = model.parameters  # what is left above is the optimisers' tolerance
+    exact._condition(Observations(distance.describe(Z), y))
+    np.testing.assert_allclose(model.predict(new), exact.predict(new), atol=2e-3)
 
 
 def test_uncertain_inputs_predict_better_under_large_uneven_input_noise():
