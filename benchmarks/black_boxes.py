@@ -50,7 +50,9 @@ class Problem:
             kernel = ConstantKernel() * Matern(Z.std(axis=0), nu=2.5) + WhiteKernel(0.1)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                values = GaussianProcessRegressor(kernel, normalize_y=True).fit(Z, values).predict(Z)
+                values = (
+                    GaussianProcessRegressor(kernel, normalize_y=True).fit(Z, values).predict(Z)
+                )
         return self.truth(samples[np.nanargmin(values)])
 
 

@@ -11,4 +11,13 @@ from ._search.trial import Trial
 
 __version__ = "0.1.0"
 
-__all__ = ["GPLVM", "BayesianGPLVM", "LatentBayesOptimizer", "SearchResult", "SparseGPLVM", "Study", "Trial", "VAEReducer"]
+__all__ = [
+    "GPLVM",
+    "BayesianGPLVM",
+    "LatentBayesOptimizer",
+    "SearchResult",
+    "SparseGPLVM",
+    "Study",
+    "Trial",
+    "VAEReducer",
+]

@@ -62,20 +62,37 @@ def _parser() -> argparse.ArgumentParser:
     )
     add: Any = parser.add_argument
     add("images", nargs="*", type=Path, metavar="IMAGE", help="PNG, JPEG, WebP or TIFF files")
-    add("--out", type=Path, default=Path("sklearn_lvbo_match.png"), metavar="FILE",
-        help="the picture to write (default: %(default)s)")
-    add("--crop", action=argparse.BooleanOptionalAction, help="trim the empty ground around each subject (default: only for the bundled garments, which fill their frames)")
+    add(
+        "--out",
+        type=Path,
+        default=Path("sklearn_lvbo_match.png"),
+        metavar="FILE",
+        help="the picture to write (default: %(default)s)",
+    )
+    add(
+        "--crop",
+        action=argparse.BooleanOptionalAction,
+        help="trim the empty ground around each subject (default: for the bundled garments)",
+    )
     add("--json", action="store_true", help="print the results as JSON")
     add("--quiet", action="store_true", help="show no progress")
     add("--seed", type=int, default=0, metavar="N", help="seeds fit and search (default: 0)")
     add("--version", action="version", version=__version__)
 
     add = parser.add_argument_group("the latent space").add_argument
-    add("--train", type=Path, metavar="PATH",
-        help="a folder of images, or a .npy of shape (n, height, width) (default: 5,000 garments)")
-    add("--model", type=Path, metavar="FILE",
+    add(
+        "--train",
+        type=Path,
+        metavar="PATH",
+        help="a folder of images, or a .npy of shape (n, height, width) (default: 5,000 garments)",
+    )
+    add(
+        "--model",
+        type=Path,
+        metavar="FILE",
         help="reuse this fit, or save the fit here if the file is absent. It is a pickle and can "
-        "run code: load one only from a source that you trust")
+        "run code: load one only from a source that you trust",
+    )
     add("--reducer", choices=_REDUCERS, help="(default: bayesian_gplvm)")
     add("--n-components", type=int, metavar="N", help="its dimension (default: 2)")
     add("--size", type=int, metavar="N", help="the side that a folder's images get (default: 28)")
@@ -115,7 +132,9 @@ def _reuse(args: argparse.Namespace) -> LatentBayesOptimizer:
     if differs:
         raise ValueError(f"{args.model} was fitted with other settings. Delete it to fit again.")
     if args.train:
-        warnings.warn(f"Reusing {args.model}, so --train is not read. Delete it to fit again.", stacklevel=1)
+        warnings.warn(
+            f"Reusing {args.model}, so --train is not read. Delete it to fit again.", stacklevel=1
+        )
     return model
 
 
@@ -129,7 +148,9 @@ def _fit(args: argparse.Namespace, options: dict[str, Any], fashion: Bunch) -> L
         raise ValueError("--size applies only where --train is a folder of images.")
     X = fashion.data.reshape(-1, 28, 28)
     if args.train:
-        X = load_training_images(args.train, 28 if args.size is None else args.size, bool(args.crop))
+        X = load_training_images(
+            args.train, 28 if args.size is None else args.size, bool(args.crop)
+        )
     model = LatentBayesOptimizer(reducer).set_params(**options).fit(X)
     if args.model:
         save_model(model, args.model)
@@ -148,7 +169,9 @@ def _run(args: argparse.Namespace) -> None:
     shape, white = image_shape(model), white_level(model)
     garments = was_fitted_on(model, fashion.data)
     targets = {
-        str(path): load_image(path, shape, crop=garments if args.crop is None else args.crop, max_value=white)
+        str(path): load_image(
+            path, shape, crop=garments if args.crop is None else args.crop, max_value=white
+        )
         for path in args.images
     }
     if not targets and garments:
@@ -176,7 +199,9 @@ def _run(args: argparse.Namespace) -> None:
     for name, result in results.items():
         print(f"{name}: A = {result.fun:.3f}, B = {result.reconstruction_distance:.3f}")
     if results:
-        print(f"A is the search's distance after {result.nfev} evaluations, B the reconstruction's.")
+        print(
+            f"A is the search's distance after {result.nfev} evaluations, B the reconstruction's."
+        )
     print(f"Saved {args.out if results else args.model}")
 
 

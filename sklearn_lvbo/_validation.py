@@ -48,7 +48,7 @@ def check_table(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = True) 
     if getattr(getattr(X, "dtype", None), "kind", "") in ("U", "S"):
         raise ValueError("X holds text (strings), not numbers. Convert or encode it first.")
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     return validate_data(
         estimator,
         X,

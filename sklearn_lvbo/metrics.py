@@ -34,7 +34,9 @@ def _covariance(given: ArrayLike, q: int) -> Array:
     cov = np.atleast_1d(np.asarray(given, dtype=float))
     cov = np.diag(cov) if cov.ndim == 1 else cov
     if cov.shape != (q, q):
-        raise ValueError(f"A covariance must have shape ({q},) or ({q}, {q}); got {np.shape(given)}.")
+        raise ValueError(
+            f"A covariance must have shape ({q},) or ({q}, {q}); got {np.shape(given)}."
+        )
     symmetric = np.abs(cov - cov.T).max() <= 1e-8 * np.abs(cov).max()
     if not symmetric or np.linalg.eigvalsh(cov)[0] <= 0:
         raise ValueError("A covariance must be finite, symmetric and positive definite.")

@@ -40,7 +40,9 @@ def test_hellinger_refuses_what_is_no_covariance(covariance):
 @given(seeds)
 def test_geodesic_on_a_sphere_is_the_great_circle(seed):
     a, b = np.random.default_rng(seed).uniform(-1, 1, (2, 2))
-    angle = np.arccos(np.sin(a[0]) * np.sin(b[0]) + np.cos(a[0]) * np.cos(b[0]) * np.cos(a[1] - b[1]))
+    angle = np.arccos(
+        np.sin(a[0]) * np.sin(b[0]) + np.cos(a[0]) * np.cos(b[0]) * np.cos(a[1] - b[1])
+    )
     path, length = metrics.geodesic_path(sphere, a, b)
     assert length == pytest.approx(angle, rel=1e-3)
     np.testing.assert_array_equal(path[[0, -1]], [a, b])
@@ -93,5 +95,9 @@ def test_tangent_distance_forgives_small_moves_but_not_other_garments(fashion):
     a, b = (ndimage.gaussian_filter(image.reshape(28, 28), 1) for image in fashion.test_data[:2])
     moved = ndimage.shift(ndimage.rotate(a, 4, reshape=False), (0.6, -0.4))
     assert metrics.tangent_distance(a, moved) < 0.5 * np.linalg.norm(a - moved)
-    assert 5 * metrics.tangent_distance(a, moved) < metrics.tangent_distance(a, b) < np.linalg.norm(a - b)
+    assert (
+        5 * metrics.tangent_distance(a, moved)
+        < metrics.tangent_distance(a, b)
+        < np.linalg.norm(a - b)
+    )
     assert metrics.tangent_distance(a, b) == pytest.approx(metrics.tangent_distance(b, a))

@@ -17,7 +17,9 @@ from ..datasets import load_image
 def load_training_images(path: Path, size: int, crop: bool) -> Array:
     """A stack of grey images, from a folder of pictures or a ``.npy`` file."""
     if path.is_dir():
-        readable = {end for end, kind in Image.registered_extensions().items() if kind in Image.OPEN}
+        readable = {
+            end for end, kind in Image.registered_extensions().items() if kind in Image.OPEN
+        }
         names = [
             name
             for name in sorted(path.rglob("*"))

@@ -38,7 +38,7 @@ class GPDecoder:
     def root(self) -> Array:
         """A matrix R with R R' = weights weights' and at most as many columns as rows."""
         m, d = self.weights.shape
-        return self.weights if d <= m else np.linalg.qr(self.weights.T, mode="r").T
+        return self.weights if d <= m else np.transpose(np.linalg.qr(self.weights.T, mode="r"))
 
     @cached_property
     def precision(self) -> Array:

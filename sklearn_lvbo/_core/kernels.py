@@ -73,6 +73,11 @@ class RBF(Kernel):
         self.variance = float(np.exp(theta[0]))
         self.length_scale = np.exp(theta[1:])
 
+    @classmethod
+    def starting_at(cls, length_scale: Array) -> "RBF":
+        """The kernel of unit variance."""
+        return cls(np.append(0.0, np.log(length_scale)))
+
     def with_theta(self, theta: Array) -> "RBF":
         return RBF(theta)
 
@@ -132,7 +137,7 @@ class RBF(Kernel):
 class Biased(Kernel):
     """A kernel plus a constant, whose log is the last entry of theta."""
 
-    def __init__(self, base: Kernel, log_bias: float) -> None:
+    def __init__(self, base: Kernel, log_bias: float = -2.0) -> None:
         self.base = base
         self.bias = float(np.exp(log_bias))
         self.theta = np.append(base.theta, log_bias)

@@ -48,8 +48,8 @@ def inverse_and_logdet(K: Array) -> tuple[Array, float]:
 
 def semidefinite_root(P: Array) -> Array:
     """A matrix R with R R' = P, for a P that may be singular."""
-    L, pivots, rank, _ = lapack.dpstrf(P, lower=True, tol=1e-15 * max(P.diagonal().max(), 0))
-    return np.tril(L)[np.argsort(pivots), :rank]
+    values, vectors = np.linalg.eigh(P)
+    return vectors * np.sqrt(np.maximum(values, 0))
 
 
 def row_dots(A: Array, B: Array) -> Array:

@@ -27,6 +27,11 @@ def noise_of(parameters: Parameters) -> float:
     return NOISE_FLOOR + float(np.exp(parameters["log_noise"]))
 
 
+def starting_parameters(Z: Array, kernel: Kernel) -> Parameters:
+    """Latents, the kernel as it is, and noise at a tenth of the data's variance."""
+    return {"Z": Z, "theta": kernel.theta, "log_noise": np.array(np.log(0.1))}
+
+
 def _noise_chain(parameters: Parameters) -> float:
     return 1 - NOISE_FLOOR / noise_of(parameters)
 

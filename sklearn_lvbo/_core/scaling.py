@@ -63,7 +63,7 @@ class Scaling(NamedTuple):
 class ColumnSummary(NamedTuple):
     """Statistics of the observed values in each column."""
 
-    count: Array
+    n_observed: Array
     low: Array
     high: Array
     mean: Array

@@ -57,9 +57,9 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
     def _learn_scaling(self, X: Array) -> tuple[ColumnSummary, RowSummary]:
         """Fix the scaling, and refuse or warn of data that would spoil the fit."""
         columns = summarize_columns(X)
-        if not columns.count.all():
+        if not columns.n_observed.all():
             raise ValueError(
-                f"Column {self._name_columns(columns.count == 0)} of X is NaN in every row. "
+                f"Column {self._name_columns(columns.n_observed == 0)} of X is NaN in every row. "
                 "Drop it, since nothing can be learned about it."
             )
         if not columns.std.any():
@@ -75,7 +75,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
             )
         self._offset, self._scale, self._varying = columns.scaling()
         rows = summarize_rows(X, self._scaling)
-        self._check_size(len(rows.distinct), X.shape[1], int((columns.count < len(X)).sum()))
+        self._check_size(len(rows.distinct), X.shape[1], int((columns.n_observed < len(X)).sum()))
         if len(rows.outliers):
             warnings.warn(
                 f"Row {name_some(rows.outliers)} of X lies over 10 times farther out than a "
@@ -101,7 +101,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
             The fitted reducer.
         """
         self._check_parameters()
-        vars(self).pop("embedding_", None)  # a failed refit must not leave a mixed model
+        self.__dict__.pop("embedding_", None)  # a failed refit must not leave a mixed model
         data = check_table(self, X, reset=True)
         columns, rows = self._learn_scaling(data)
         self.embedding_ = self._fit(data, rows.distinct, columns)[rows.copy_of]

@@ -7,7 +7,6 @@ import numpy as np
 from .._core import Array
 from .._core.active_set import cluster_centres
 from .._core.decoder import GPDecoder
-from .._core.inference import VariationalEncoder
 from .._core.kernels import Kernel
 from .._core.memory import require_memory, sparse_fit_bytes
 from .._core.missing import Data
@@ -60,8 +59,7 @@ class BayesianGPLVM(BaseGPReducer):
     True
     """
 
-    _biased = False
-    _encoder_type = VariationalEncoder
+    _point_latents = False
 
     def __init__(
         self,

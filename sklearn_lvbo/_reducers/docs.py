@@ -4,9 +4,10 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=type)
 
-_PARAMETERS = """kernel : {"rbf", "matern32", "matern52", "linear", "mlp"} or GPy kernel, default="rbf"
-    Each named kernel has a length scale for each component. "rbf" is the tuned one; the others
-    run through GPy, on one thread. A GPy kernel is copied, and sees data of unit variance.
+_PARAMETERS = """kernel : str or GPy kernel, default="rbf"
+    "rbf" is the tuned one. "matern32", "matern52", "linear" and "mlp" run through GPy, on one
+    thread. Each has a scale for each component. A GPy kernel is copied, and sees data of unit
+    variance.
 init : {"pca", "random"}, array-like or transformer, default="pca"
     The starting latents, which are standardised before use. A transformer such as Isomap is
     cloned and given this model's ``n_components``.

@@ -11,14 +11,15 @@ from tqdm.auto import tqdm
 from .._core import Array
 from .._core.decoder import GPDecoder
 from .._core.gpy_kernel import GPY_KERNELS, GPyKernel
-from .._core.inference import MAX_ANCHORS, Encoder, PointEncoder
+from .._core.inference import MAX_ANCHORS, PointEncoder, VariationalEncoder
 from .._core.kernels import RBF, Biased, Kernel
 from .._core.linalg import spread_indices
 from .._core.missing import Data
-from .._core.models import Schedule
+from .._core.models import Schedule, starting_parameters
 from .._core.optimize import SOLVERS, Parameters
 from .._core.parallel import Workers, count_threads, single_threaded_blas
 from .._core.scaling import ColumnSummary
+from .._core.untangle import SPARE_COMPONENTS, untangle
 from .._validation import check_count, check_n_jobs, check_option
 from .base import BaseReducer, Encode
 from .gpy_export import export_to_gpy
@@ -37,10 +38,10 @@ _DECODER_ARRAYS = (
 def _make_kernel(option: Any, length_scale: Array, biased: bool) -> Kernel:
     kernel: Kernel
     if isinstance(option, str) and option == "rbf":
-        kernel = RBF(np.append(0.0, np.log(length_scale)))
+        kernel = RBF.starting_at(length_scale)
     else:
         kernel = GPyKernel.from_option(option, length_scale)
-    return Biased(kernel, -2.0) if biased else kernel
+    return Biased(kernel) if biased else kernel
 
 
 def _tidy(parameters: Parameters, kernel: Kernel) -> Parameters:
@@ -68,8 +69,7 @@ class BaseGPReducer(BaseReducer):
     n_jobs: int | None
     verbose: int
 
-    _biased = True
-    _encoder_type: type[Encoder] = PointEncoder
+    _point_latents = True  # such a model also has a bias term
 
     @abstractmethod
     def _train(
@@ -105,15 +105,29 @@ class BaseGPReducer(BaseReducer):
     def _count_threads(self, kernel: Kernel) -> int:
         return count_threads(self.n_jobs) if kernel.thread_safe else 1
 
+    def _initialize(
+        self, data: Data, distinct: Array, n_rows: int, rng: np.random.RandomState
+    ) -> tuple[Array, Array]:
+        q, (n, d) = self.n_components, data.X.shape
+        pca = isinstance(self.init, str) and self.init == "pca"
+        curved = isinstance(self.kernel, str) and self.kernel != "linear"
+        with single_threaded_blas():
+            if not (
+                self._point_latents and pca and curved and n >= 200 and d >= q + SPARE_COMPONENTS
+            ):
+                return initial_latents(self.init, data, distinct, (n_rows, q), rng)
+        with Workers(count_threads(self.n_jobs)) as workers, single_threaded_blas():
+            Z, scales = initial_latents("pca", data, distinct, (n_rows, q + SPARE_COMPONENTS), rng)
+            Z = untangle(data, Z, scales, min(60, 4 * self._max_iter()), workers, rng)
+        return Z, np.full(q, 0.5 * np.sqrt(q))
+
     def _fit(self, X: Array, distinct: Array, columns: ColumnSummary) -> Array:
         rng = check_random_state(self.random_state)
         dtype = np.float64 if X.dtype == np.float64 else np.float32
         data = Data(*self._scaling.apply_all(X, distinct, dtype))
-        with single_threaded_blas():
-            shape = (len(X), self.n_components)
-            Z, length_scale = initial_latents(self.init, data, distinct, shape, rng)
-        kernel = _make_kernel(self.kernel, length_scale, self._biased)
-        start = {"Z": Z, "theta": kernel.theta, "log_noise": np.array(np.log(0.1))}
+        Z, length_scale = self._initialize(data, distinct, len(X), rng)
+        kernel = _make_kernel(self.kernel, length_scale, self._point_latents)
+        start = starting_parameters(Z, kernel)
 
         self.loss_curve_ = []
         bar = tqdm(desc=type(self).__name__, total=self._max_iter(), disable=not self.verbose)
@@ -130,7 +144,7 @@ class BaseGPReducer(BaseReducer):
                 decoder = self._finish(data, kernel, parameters, distinct, workers)
             bar.total = bar.n
 
-        self._state = {name: getattr(decoder, name) for name in _DECODER_ARRAYS} | {
+        self._state: dict[str, Any] = {name: getattr(decoder, name) for name in _DECODER_ARRAYS} | {
             "kernel": self.kernel if isinstance(self.kernel, str) else None,
             "theta": parameters["theta"],
             "noise": decoder.noise,
@@ -153,14 +167,18 @@ class BaseGPReducer(BaseReducer):
 
     def _decoder(self) -> GPDecoder:
         state = self._state
-        kernel = _make_kernel(state["kernel"] or self.kernel, self.length_scale_, self._biased)
+        kernel = _make_kernel(
+            state["kernel"] or self.kernel, self.length_scale_, self._point_latents
+        )
         arrays = {name: state[name] for name in _DECODER_ARRAYS}
         return GPDecoder(kernel.with_theta(state["theta"]), state["noise"], **arrays)
 
     def _encoder(self) -> tuple[Encode, int, int]:
         decoder, Z = self._decoder(), self._state["Z"]
         with single_threaded_blas():
-            encoder = self._encoder_type(decoder, Z[spread_indices(len(Z), MAX_ANCHORS)])
+            encoder = (PointEncoder if self._point_latents else VariationalEncoder)(
+                decoder, Z[spread_indices(len(Z), MAX_ANCHORS)]
+            )
         return encoder.encode, encoder.block_rows, self._count_threads(decoder.kernel)
 
     def to_gpy(self) -> Any:

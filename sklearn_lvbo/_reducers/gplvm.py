@@ -31,7 +31,7 @@ class GPLVM(BaseGPReducer):
     ----------
     n_components : int, default=2
         The dimension of the latent space.
-    max_iter : int, default=300
+    max_iter : int, default=200
         The most iterations of the solver.
     $parameters
 
@@ -51,7 +51,7 @@ class GPLVM(BaseGPReducer):
         self,
         n_components: int = 2,
         *,
-        max_iter: int = 300,
+        max_iter: int = 200,
         kernel: Any = "rbf",
         init: Any = "pca",
         solver: str = "lbfgs",

@@ -26,7 +26,6 @@ def _build(decoder: GPDecoder, state: dict[str, Any], X: Array) -> Any:
     else:
         # GPy has psi statistics for few kernels, so the others get the latent means.
         model = GPy.models.SparseGPLVM(X, q, X=Z, kernel=kernel, num_inducing=len(Z_inducing))
-        model.Z[:] = Z_inducing
     model.inference_method.const_jitter = JITTER * decoder.kernel.diag(Z_inducing).mean()
     return model
 
@@ -50,7 +49,8 @@ def export_to_gpy(decoder: GPDecoder, state: dict[str, Any], scaling: Scaling) -
     finally:
         np.random.set_state(generator)  # noqa: NPY002
     model.likelihood.variance[:] = decoder.noise
-    model.parameters_changed()  # GPy refreshes its gradients only now
+    if state["Z_inducing"] is not None:
+        model.Z[:] = decoder.support  # last, since GPy caches gradients until an input is set
 
     if state["Z_var"] is not None and not isinstance(decoder.kernel, RBF):
         # This keeps the latent variances in the predictions, until a parameter is changed.

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core import Array
 from .._validation import check_latents
-from .distances import Distance, E
+from .distances import Distance
 from .gp_surrogates import FailureModel, Observations, uncertain_inputs
 from .settings import Settings
 from .surrogates import Surrogate
@@ -59,13 +59,17 @@ class Beliefs:
         points, sigma_points, weights = zip(*rows, strict=True)
         y = np.array([trial.value for trial in trials])
         uncertain = weights[0] is not None
-        return Observations(np.array(points), y, np.array(sigma_points) if uncertain else None, weights[0])
+        return Observations(
+            np.array(points), y, np.array(sigma_points) if uncertain else None, weights[0]
+        )
 
     def surrogate(self, usable: Sequence[Trial]) -> Surrogate:
         """The model of the objective."""
         key = [(trial.id, trial.value) for trial in usable]
         if self._last is None or self._last[0] != key:
-            model = self._settings.surrogate(self.distance, self._observe(usable), self._settings.seed)
+            model = self._settings.surrogate(
+                self.distance, self._observe(usable), self._settings.seed
+            )
             self._last = key, model
         return self._last[1]
 
@@ -92,7 +96,8 @@ class Beliefs:
         def score(points: Array) -> Array:
             scores = self._settings.acquisition(*model.predict(points), best)
             if classifier is not None:
-                scores = scores + E("FW",2) * classifier.log_chance(points)
+                # Squared, since the acquisition can be huge just where nothing is known.
+                scores = scores + 2 * classifier.log_chance(points)
             return scores
 
         return score
@@ -101,7 +106,9 @@ class Beliefs:
 class FittedSurrogate:
     """A study's surrogate over latent points, in the objective's units, for ``skopt.plots``."""
 
-    def __init__(self, model: Surrogate, distance: Distance, settings: Settings, best: float) -> None:
+    def __init__(
+        self, model: Surrogate, distance: Distance, settings: Settings, best: float
+    ) -> None:
         self._model, self._distance, self._best = model, distance, best
         self._acquisition = settings.acquisition
 

@@ -10,7 +10,7 @@ from .._core import Array
 from .._core.linalg import squared_distances
 from .._core.parallel import blocks
 from .constraints import Constraints
-from .distances import Distance, E
+from .distances import Distance
 from .settings import Settings
 from .trial import Trial
 
@@ -29,8 +29,8 @@ class Candidate(NamedTuple):
 
 
 def _inside(Z: Array, bounds: Array) -> Array:
-    free = bounds[:, 0] < bounds[:, 1]
-    return ((bounds[:, 0] <= Z) & (bounds[:, 1] >= Z))[:, free].all(axis=1)
+    low, high = bounds[:, 0], bounds[:, 1]
+    return np.asarray(((low == high) | (low <= Z) & (high >= Z)).all(axis=1))
 
 
 class Catalogue:
@@ -92,10 +92,13 @@ class LatentBox:
 
     def __init__(self, settings: Settings, constraints: Constraints) -> None:
         self._settings, self._constraints, self._space = settings, constraints, settings.space
-        self._low, self._high = settings.bounds.T
-        self._anchors = self._clip(self._space.reference[_inside(self._space.reference, settings.bounds)])
-        self._described: tuple[Distance, Array] | None = None
-        if settings.init == "training" and not len(self._training_latents()):
+        self._low, self._high = settings.bounds[:, 0], settings.bounds[:, 1]
+        self._within = _inside(self._space.reference, settings.bounds)
+        self._anchors = self._clip(self._space.reference[self._within])
+        self._training = self._clip(
+            self._space.embedding[_inside(self._space.embedding, settings.bounds)]
+        )
+        if settings.init == "training" and not len(self._training):
             warnings.warn(
                 "No training latent lies within bounds, so the initial points are uniform. Pass "
                 "init='random', or widen bounds.",
@@ -105,12 +108,8 @@ class LatentBox:
     def _clip(self, Z: Array) -> Array:
         return np.clip(Z, self._low, self._high)
 
-    def _training_latents(self) -> Array:
-        Z = self._space.embedding
-        return self._clip(Z[_inside(Z, self._settings.bounds)])
-
     def _uniform(self, count: int, rng: np.random.Generator) -> Array:
-        return rng.uniform(self._low, self._high, (count, len(self._low)))
+        return self._low + (self._high - self._low) * rng.random((count, len(self._low)))
 
     def _units(self) -> Array:
         """The space's units, shrunk to fit a box that is smaller than the data."""
@@ -160,12 +159,11 @@ class LatentBox:
         """A random feasible point: a training latent or a uniform one, as ``init`` says."""
         Z = self._uniform(512, rng)
         if self._settings.init == "training":
-            training = self._training_latents()
-            Z = np.vstack([training[rng.permutation(len(training))[:2048]], Z])
-        if trials:  # of a few draws, the farthest from earlier trials goes first
-            k = int(E("IK",10))
-            Z[:k] = Z[np.argsort(-self._gaps(Z[:k], trials), kind="stable")]
-        found = self._first_valid(Z, trials) or self._first_valid(self._repair(Z, trials, rng), trials)
+            Z = np.vstack([self._training[rng.permutation(len(self._training))[:2048]], Z])
+        # Of a few draws, the farthest from earlier trials goes first.
+        few = min(10, len(self._training) or 10)
+        Z[:few] = Z[np.argsort(-self._gaps(Z[:few], trials), kind="stable")]
+        found = self._first_valid(Z, trials) or self._repair(Z, trials, rng)
         if found is None:
             raise ValueError(
                 f"Found no new feasible sample among over {len(Z):,} tried. A constraint must "
@@ -174,17 +172,20 @@ class LatentBox:
             )
         return found
 
-    def _repair(self, Z: Array, trials: Sequence[Trial], rng: np.random.Generator) -> Array:
+    def _repair(self, Z: Array, trials: Sequence[Trial], rng: np.random.Generator) -> Candidate | None:
         """Walk towards feasibility, where it is too rare to be drawn."""
-        Z = np.vstack([*(trial.latent for trial in trials), Z])
+        Z = self._clip(np.vstack([*(trial.latent for trial in trials), Z]))
         violations = np.empty(0)
-        for _ in range(20):
-            new = [self._constraints.violation(x) for x in self._space.decode(Z[len(violations) :])]
-            violations = np.append(violations, new)
+        for _ in range(30):
+            new = Z[len(violations) :]
+            shortfalls = np.array([self._constraints.violation(x) for x in self._space.decode(new)])
+            if found := self._first_valid(new[shortfalls == 0], trials):
+                return found
+            violations = np.append(violations, shortfalls)
             best = np.argsort(violations, kind="stable")[:_SHORTLIST]
             Z, violations = Z[best], violations[best]
-            Z = np.vstack([Z, self._around(Z, 128, (0.003, 1.0), rng)])
-        return self._clip(Z)
+            Z = np.vstack([Z, self._around(Z, 128, (1e-3, 1.0), rng)])
+        return None
 
     def _elite(self, Z: Array, scores: Array, trials: Sequence[Trial]) -> tuple[Array, Array]:
         """The best few points that are new and feasible, best first."""
@@ -210,31 +211,28 @@ class LatentBox:
         rng: np.random.Generator,
     ) -> tuple[list[Candidate], Array]:
         """The best points found and their scores. ``leaders`` are the best trials' latents."""
-        q = len(self._low)
-        Z = self._around(leaders, int(E("NL",64)) * min(q, 6), (0.01, E("LMAX",1.0)), rng)
-        if len(trials) % int(E("UE",1000)) == 0 or not len(self._anchors):
-            Z = np.vstack([Z, self._uniform(64, rng)])
-        described = distance.describe(Z)
-        if len(self._anchors):
-            if self._described is None or self._described[0] is not distance:
-                self._described = distance, distance.describe(self._anchors)
-            Z, described = np.vstack([Z, self._anchors]), np.vstack([described, self._described[1]])
-        scores = score(described)
-        explore = len(trials) % 3 != 0 and len(trials) < (E("XU",18) if type(distance).__name__!="Decoded" else E("XD",0))
-        if explore:
-            Z, scores = Z[-len(self._anchors):], scores[-len(self._anchors):]
-            g = self._gaps(Z, trials)
-            far = g >= np.quantile(g, E("XQ",0.7))
-            Z, scores = Z[far], scores[far]
-        Z, scores = self._elite(Z, scores, trials)
-
-        rounds = 0 if explore else min(1 + q // 2, int(E("RMAX",8)))
-        for size in np.geomspace(E("S0",0.1) * np.sqrt(q / 2), E("S1",0.03), rounds) if len(Z) else ():
-            # In many dimensions the mean of good steps is far better than any one of them.
-            centres = np.vstack([Z[:2], Z[:4].mean(axis=0), Z.mean(axis=0)])
-            new = self._around(centres, 48 if q <= 3 else 96, (size / 3, size * 2), rng)
-            scores = np.append(scores, score(distance.describe(new)))
-            Z, scores = self._elite(np.vstack([Z, new]), scores, trials)
+        q, step = len(self._low), len(trials)
+        Z, described = self._anchors, distance.reference[self._within]
+        if step < distance.survey_trials and step % 3 and len(Z):
+            # Of the data that lies far from every trial, take the most promising.
+            gaps = self._gaps(Z, trials)
+            far = gaps >= np.quantile(gaps, 0.7)
+            Z, scores = self._elite(Z[far], score(described[far]), trials)
+        else:
+            new = self._around(leaders, 64 * min(q, 6), (0.002 if self._constraints else 0.01, 1.0), rng)
+            # Under a latent distance, empty space looks promising merely for being far away.
+            roam = self._settings.own_bounds or not distance.survey_trials
+            if roam and step % 3 == 0:
+                new = np.vstack([new, self._uniform(64, rng)])
+            scores = score(np.vstack([distance.describe(new), described]))
+            Z, scores = self._elite(np.vstack([new, Z]), scores, trials)
+            rounds = min(1 + q // 2, 8) if len(Z) else 0
+            for size in np.geomspace(0.1 * np.sqrt(q / 2), 0.03, rounds):
+                # In many dimensions the mean of good steps is far better than any one of them.
+                centres = np.vstack([Z[:2], Z[:4].mean(axis=0), Z.mean(axis=0)])
+                new = self._around(centres, 48 if q <= 3 else 96, (size / 3, size * 2), rng)
+                scores = np.append(scores, score(distance.describe(new)))
+                Z, scores = self._elite(np.vstack([Z, new]), scores, trials)
 
         found = self._realise(Z, trials) if len(Z) else {}
         if not found:

@@ -1,6 +1,5 @@
 """The surrogate's distances, each with a construction that makes its kernel valid."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -13,9 +12,6 @@ from .._core.kernels import MIN_EXPONENT
 from .._core.linalg import add_diagonal, spread_indices, squared_distances
 from .._core.parallel import blocks
 from .space import LatentSpace
-
-
-def E(k,v): return float(os.environ.get(k,v))
 
 # From a squared distance: the correlation, and its derivative.
 Profile = Callable[[Array], tuple[Array, Array]]
@@ -54,6 +50,11 @@ class Distance(ABC):
     and ``correlate`` finishes. theta holds log length scales, with a Gaussian prior.
     """
 
+    # A latent distance cannot tell that far regions decode alike, so one basin would trap the
+    # search. Until this many trials, two proposals in three survey the data instead.
+    survey_trials = 18
+    _pair_rank = 1  # a pair takes q to this power in numbers
+
     def __init__(self, space: LatentSpace, profile: Profile, real_samples: bool = False) -> None:
         self.space, self.profile, self.real_samples = space, profile, real_samples
         self.q = len(space.centre)
@@ -73,31 +74,28 @@ class Distance(ABC):
     @property
     def prior_mean(self) -> Array:
         """The mean of theta's prior."""
-        return np.full(self.q, E("LM",-0.8))
+        return np.full(self.q, -0.8)
 
     @cached_property
     def prior_precision(self) -> Array:
         """Length scales may move together more freely than apart."""
         p = len(self.prior_mean)
-        return np.linalg.inv(E("LS",0.5)**2 * np.ones((p, p)) + E("LA",0.3)**2 * np.eye(p))
+        return np.linalg.inv(0.5**2 * np.ones((p, p)) + 0.3**2 * np.eye(p))
 
     def __call__(self, theta: Array, A: Array, B: Array) -> Array:
         """The correlations between described points, in bounded memory."""
-        parts = blocks(len(A), 2**17 // (len(B) * self._values_per_pair))
+        parts = blocks(len(A), 2**17 // (len(B) * self.q**self._pair_rank))
         return np.vstack([self.correlate(theta, self.pair(A[rows], B))[0] for rows in parts])
-
-    @property
-    def _values_per_pair(self) -> int:
-        return self.q
 
     def coordinates(self, described: Array) -> Array:
         """Columns for a regressor without a kernel: the distances to fixed training points."""
-        return np.sqrt(np.maximum(1 - self(self.prior_mean + 1, described, self._landmarks), 0))
+        landmarks = self.reference[spread_indices(len(self.reference), max(16, 2 * self.q))]
+        return np.sqrt(np.maximum(1 - self(self.prior_mean + 1, described, landmarks), 0))
 
     @cached_property
-    def _landmarks(self) -> Array:
-        reference = self.space.reference
-        return self.describe(reference[spread_indices(len(reference), max(16, 2 * self.q))])
+    def reference(self) -> Array:
+        """The space's reference latents, described."""
+        return self.describe(self.space.reference)
 
     def _standard(self, Z: Array) -> Array:
         return (Z - self.space.centre) / self.space.units
@@ -107,11 +105,8 @@ class Distance(ABC):
         return np.hstack([self._standard(Z), variance / self.space.units**2])
 
 
-class Euclidean(Distance):
-    """Between latent means, with a length scale for each axis (Siddique 2018, eq. 37)."""
-
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
-        return self._standard(Z)
+class _Squares(Distance):
+    """A sum of squares, each over its own squared length scale."""
 
     def pair(self, A: Array, B: Array) -> Array:
         return np.square(np.subtract(*_by_axis(A, B)))
@@ -121,19 +116,26 @@ class Euclidean(Distance):
         K, slope = self.profile((weight @ pairs.reshape(len(pairs), -1)).reshape(pairs.shape[1:]))
         return K, lambda d_K: -2 * weight * _sum_pairs(d_K * slope, pairs)
 
+
+class Euclidean(_Squares):
+    """Between latent means, with a length scale for each axis (Siddique 2018, eq. 37)."""
+
+    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+        return self._standard(Z)
+
     def coordinates(self, described: Array) -> Array:
         return described * self.space.units + self.space.centre
 
 
-class Decoded(Euclidean):
+class Decoded(_Squares):
     """Between decoded samples: the chord under the geodesic."""
 
-    coordinates = Distance.coordinates
-    _values_per_pair = 1
+    survey_trials = 0
+    _pair_rank = 0
 
     @property
     def prior_mean(self) -> Array:
-        return np.array([E("DM",0.7)])
+        return np.array([0.7])
 
     def _features(self, Z: Array) -> Array:
         return self.space.decode(Z) if self.real_samples else self.space.features(Z)
@@ -151,10 +153,8 @@ class Decoded(Euclidean):
         return squared_distances(A, B)[None]
 
 
-class Wasserstein(Euclidean):
-    """The 2-Wasserstein distance, which for diagonal Gaussians is Euclidean in mean and deviation."""
-
-    coordinates = Distance.coordinates
+class Wasserstein(_Squares):
+    """The 2-Wasserstein distance: for diagonal Gaussians, Euclidean in mean and deviation."""
 
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         described = self._with_variance(Z, Z_var)
@@ -236,13 +236,11 @@ class Geodesic(Distance):
     inverses agrees with it for near points, and is valid.
     """
 
-    @property
-    def prior_mean(self) -> Array:
-        return np.array([E("GM",-0.8)])
+    _pair_rank = 2
 
     @property
-    def _values_per_pair(self) -> int:
-        return self.q**2
+    def prior_mean(self) -> Array:
+        return np.array([-0.8])
 
     def _standard_metric(self, Z: Array) -> Array:
         return self.space.information(Z) * np.outer(self.space.units, self.space.units)
@@ -254,8 +252,7 @@ class Geodesic(Distance):
 
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         # A share of the average metric keeps flat spots from reaching across the whole space.
-        c = E("GC",0.25)
-        G = add_diagonal((1-c) * self._standard_metric(Z) / self._usual, c)
+        G = add_diagonal(0.7 * self._standard_metric(Z) / self._usual, 0.3)
         covariance, logdet = np.linalg.inv(G), -np.linalg.slogdet(G)[1]
         return np.column_stack([self._standard(Z), covariance.reshape(len(Z), -1), logdet])
 
@@ -275,7 +272,9 @@ class Geodesic(Distance):
     def correlate(self, theta: Array, pairs: tuple[Array, Array]) -> tuple[Array, Backward]:
         square, prefactor = pairs[0] * np.exp(-2 * theta[0]), pairs[1]
         value, slope = self.profile(square)
-        return prefactor * value, lambda d_K: np.array([-2 * np.vdot(d_K * prefactor, slope * square)])
+        return prefactor * value, lambda d_K: np.array(
+            [-2 * np.vdot(d_K * prefactor, slope * square)]
+        )
 
 
 DISTANCES: dict[str, type[Distance]] = {

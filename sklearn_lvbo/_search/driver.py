@@ -46,7 +46,11 @@ def _record(
         try:
             if error is not None and on_error == "raise":
                 raise error
-            study._tell(number, check_value(value), error and f"{type(error).__name__}: {error}")
+            study._tell(
+                number,
+                check_value(value),
+                None if error is None else f"{type(error).__name__}: {error}",
+            )
             after_each()
         except Exception as problem:
             first_error = first_error or problem
@@ -85,7 +89,9 @@ def run(
         if verbose:
             bar = stack.enter_context(tqdm(desc="Search", total=budget, initial=spent))
         if batch_size > 1:
-            pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+            pool = Parallel(
+                n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
+            )
             parallel = stack.enter_context(pool)
 
         def evaluate(batch: list[Trial]) -> Iterable[_Outcome]:

@@ -13,18 +13,18 @@ from .._core.linalg import JITTER, add_diagonal, inverse_factor, row_dots, semid
 from .._core.missing import Data
 from .._core.optimize import Parameters, minimize_scaled
 from .._core.variational import Collapsed, collapsed_bound
-from .distances import Distance, E
+from .distances import Distance
 from .values import Warp
 
 _BIAS = 1.0  # the prior variance of a constant, in signal variances
 
 # Gaussian priors, as mean and deviation. The noise is a share of the signal variance.
-_PRIORS = {"log_signal": (0.0, 2.0), "log_noise": (E("NM",-8.0), E("NSD",3.0)), "power": (E("PM",0.8), E("PS",0.5))}
+_PRIORS = {"log_signal": (0.0, 2.0), "log_noise": (-8.0, 3.0), "power": (0.8, 0.5)}
 _STEPS = {"log_signal": 0.5, "log_noise": 1.5, "power": 0.25, "theta": 0.3}
 
 
 class Observations(NamedTuple):
-    """Described points and their values. Sigma points, shape (n, s, k), stand for uncertain ones."""
+    """Described points and values. Sigma points, shape (n, s, k), stand for uncertain ones."""
 
     points: Array
     y: Array
@@ -60,7 +60,7 @@ class GPSurrogate:
     def _optimize(self, start: Parameters, steps: Mapping[str, float]) -> Parameters:
         shrink = min(1.0, (15 / len(self._support)) ** 0.5)
         steps = {name: shrink * step for name, step in steps.items()}
-        return minimize_scaled(self.objective, start, steps, max_iter=int(E("MI",15)), tol=E("TOL",0.05))
+        return minimize_scaled(self.objective, start, steps, max_iter=15, tol=0.05)
 
     def _with_priors(
         self, parameters: Parameters, value: float, gradients: Parameters
@@ -89,7 +89,9 @@ class GPSurrogate:
         return self._with_priors(parameters, fit.value + (power - 1) * stretch, gradients)
 
     def _kernel(self, A: Array, B: Array) -> Array:
-        return self._amplitudes(self.parameters)[0] * (self.distance(self.parameters["theta"], A, B) + _BIAS)
+        return self._amplitudes(self.parameters)[0] * (
+            self.distance(self.parameters["theta"], A, B) + _BIAS
+        )
 
     def _condition(self, observations: Observations) -> None:
         K = self._kernel(self._support, self._support)
@@ -125,7 +127,7 @@ class GPSurrogate:
             return 0.0
         start = self.parameters | {"log_noise": np.array(_PRIORS["log_noise"][0] - 2)}
         without = self._optimize(start, {k: v for k, v in _STEPS.items() if k != "log_noise"})
-        return noise if self.objective(without)[0] > self.objective(self.parameters)[0] else 0.0
+        return noise if self.objective(without)[0] > self.objective(self.parameters)[0] + 2 else 0.0
 
 
 class FailureModel(GPSurrogate):

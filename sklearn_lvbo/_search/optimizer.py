@@ -204,15 +204,19 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         """
         check_options(self)
         default = self.reducer is None
-        reducer = BayesianGPLVM(verbose=self.verbose) if default else clone(self.reducer, safe=False)
+        reducer = (
+            BayesianGPLVM(verbose=self.verbose) if default else clone(self.reducer, safe=False)
+        )
         check_reducer(reducer)
-        vars(self).pop("reducer_", None)
+        self.__dict__.pop("reducer_", None)  # a failed refit must not leave a mixed model
         data, self.sample_shape_ = self._validate(X, reset=True)
         self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         if self.random_state is not None:  # a drawn seed would defeat the cache
             reducer = seed_unseeded(reducer, self._current_seed())
         table = X if hasattr(self, "feature_names_in_") else data
-        fitted, self._summary = check_memory(self.memory).cache(fit_reducer)(reducer, table, y, data)
+        fitted, self._summary = check_memory(self.memory).cache(fit_reducer)(
+            reducer, table, y, data
+        )
         resolve_bounds(self.bounds, LatentSpace(fitted, self._summary, self.clip))
         self.reducer_, self.embedding_ = fitted, self._summary["embedding"]
         return self
@@ -345,7 +349,9 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
     ) -> SearchResult:
         settings = replace(self._settings(), sample_shape=target.shape)
         if candidates is not None:
-            candidates = check_samples(candidates, self.sample_shape_, "candidates", settings.feature_names)
+            candidates = check_samples(
+                candidates, self.sample_shape_, "candidates", settings.feature_names
+            )
         study = Study(settings, candidates=candidates, noisy=False)
         return run(study, func, callbacks=check_callbacks(callback), verbose=self.verbose)
 
@@ -381,7 +387,11 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         return result
 
     def blend(
-        self, target_images: Sequence[Any], weights: ArrayLike | None = None, *, callback: Any = None
+        self,
+        target_images: Sequence[Any],
+        weights: ArrayLike | None = None,
+        *,
+        callback: Any = None,
     ) -> SearchResult:
         """Find the best hybrid of several targets.
 
@@ -417,7 +427,9 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         settings = replace(settings, sample_shape=max(self.sample_shape_, shape, key=len))
         # A few large tasks, since each one carries the reducer to its worker.
         parts = np.array_split(data, min(len(data), 2 * effective_n_jobs(self.n_jobs)))
-        found = Parallel(self.n_jobs)(delayed(_search_rows)(settings, self.metric, p) for p in parts)
+        found = Parallel(self.n_jobs)(
+            delayed(_search_rows)(settings, self.metric, p) for p in parts
+        )
         return np.vstack(found)
 
     def transform(self, X: ArrayLike) -> Array:

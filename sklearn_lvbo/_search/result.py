@@ -102,7 +102,12 @@ def _remarks(trials: Sequence[Trial], best: Trial | None, settings: Settings) ->
 
 
 def build_result(
-    trials: list[Trial], settings: Settings, beliefs: Beliefs | None, noisy: bool | str, ending: str, infeasible: set[int]
+    trials: list[Trial],
+    settings: Settings,
+    beliefs: Beliefs | None,
+    noisy: bool | str,
+    ending: str,
+    infeasible: set[int],
 ) -> SearchResult:
     """Summarise trials. ``ending`` says why the search stopped, if not by its budget."""
     finished = [trial for trial in trials if trial.state != "pending"]

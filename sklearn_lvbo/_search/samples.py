@@ -16,7 +16,7 @@ def _as_numbers(given: Any, name: str) -> Array:
     if issparse(given):
         raise TypeError(f"{name} is sparse. Pass a dense array, as from .toarray().")
     if np.ma.isMaskedArray(given):
-        given = given.astype(np.float64).filled(np.nan)
+        given = np.ma.filled(given.astype(np.float64), np.nan)
     try:
         array = np.asarray(given)
         if array.dtype.kind in "USc":

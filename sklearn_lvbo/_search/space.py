@@ -33,7 +33,9 @@ def _steps(reducer: Any, name: str = "reducer") -> list[tuple[str, Any]]:
 def check_reducer(reducer: Any) -> None:
     """Refuse a reducer that cannot both encode and decode."""
     for name, step in _steps(reducer):
-        needed = [method for method in ("transform", "inverse_transform") if not hasattr(step, method)]
+        needed = [
+            method for method in ("transform", "inverse_transform") if not hasattr(step, method)
+        ]
         if not getattr(step, "fit_inverse_transform", True):
             needed = ["inverse_transform unless fit_inverse_transform=True"]
         if needed:
@@ -57,7 +59,9 @@ def _call(method: Callable[..., Any], array: Array) -> Array:
     with warnings.catch_warnings():
         # The optimizer has checked the names; from here on there are only arrays.
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        return np.ascontiguousarray(method(array.copy()), dtype=np.float64)  # a step may work in place
+        return np.ascontiguousarray(
+            method(array.copy()), dtype=np.float64
+        )  # a step may work in place
 
 
 def fit_reducer(reducer: Any, X: Any, y: Any, data: Array) -> tuple[Any, dict[str, Any]]:
@@ -131,12 +135,12 @@ class LatentSpace:
         return np.clip(X, self._summary["low"], self._summary["high"], out=X) if self._clip else X
 
     def decodes_to(self, z: Array, sample: Array) -> bool:
-        """Whether this space could have made the sample, allowing for another machine's rounding."""
+        """Whether this space could have made the sample, up to another machine's rounding."""
         width = np.nanmax(self._summary["high"] - self._summary["low"])
         return bool(np.allclose(self.decode(z[None])[0], sample, rtol=1e-12, atol=1e-6 * width))
 
     def features(self, Z: Array) -> Array:
-        """Vectors as far apart as the decoded samples, up to one factor, and shorter if possible."""
+        """Vectors as far apart as the decoded samples up to one factor, short if possible."""
         if self._direct and isinstance(self._own, BaseGPReducer) and not self._clip:
             return self._decoder.features(Z)
         return self.decode(Z)

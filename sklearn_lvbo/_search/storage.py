@@ -86,7 +86,9 @@ class StudyFile:
         finally:
             vars(self).pop("_db", None)
 
-    def _refusal(self, reason: str, cure: str = "Restore a backup, or choose another path") -> ValueError:
+    def _refusal(
+        self, reason: str, cure: str = "Restore a backup, or choose another path"
+    ) -> ValueError:
         return ValueError(f"{self.path} {reason}. It was left as it was. {cure}.")
 
     def _ask(self, query: str) -> Any:
@@ -104,7 +106,10 @@ class StudyFile:
         if (version := self._ask("PRAGMA user_version")) > FORMAT_VERSION:
             reason = f"has the newer format version {version}; this release reads {FORMAT_VERSION}"
             raise self._refusal(reason, "Upgrade sklearn_lvbo")
-        if self._ask("PRAGMA integrity_check(1)") != "ok" or self._ask("SELECT count(*) FROM study") != 1:
+        if (
+            self._ask("PRAGMA integrity_check(1)") != "ok"
+            or self._ask("SELECT count(*) FROM study") != 1
+        ):
             raise self._refusal("is damaged")
         shape = tuple(json.loads(self._ask("SELECT sample_shape FROM study")))
         if np.prod(shape) != np.prod(self._shape):
@@ -114,7 +119,9 @@ class StudyFile:
 
     def read(self) -> list[Trial]:
         """All trials. Arrays are read only for rows that are new or have changed."""
-        query = "SELECT id, state, value, origin, candidate, error, checksum FROM trials ORDER BY id"
+        query = (
+            "SELECT id, state, value, origin, candidate, error, checksum FROM trials ORDER BY id"
+        )
         rows = self._db.execute(query).fetchall()
         for position, row in enumerate(rows):
             if position in self._loaded and self._loaded[position][0] == row:

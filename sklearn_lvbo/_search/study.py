@@ -137,7 +137,7 @@ class Study:
         return changes
 
     def _append(self, trials: list[Trial], latent: Array, sample: Array, **fields: Any) -> Trial:
-        fields = {"state": "pending", "value": np.nan} | fields
+        fields = {"state": "pending", "value": np.nan, **fields}
         sample = sample.reshape(self._settings.sample_shape).copy()
         trial = Trial(id=len(trials), latent=latent, sample=sample, **fields)
         if self._file:
@@ -206,7 +206,9 @@ class Study:
             if self._file:
                 self._file.update(trials[number])
         if old.state != "pending" and not np.array_equal(old.value, value, equal_nan=True):
-            warnings.warn(f"Trial {number} was corrected from {old.value} to {value}.", stacklevel=3)
+            warnings.warn(
+                f"Trial {number} was corrected from {old.value} to {value}.", stacklevel=3
+            )
 
     def add(self, sample: ArrayLike, value: float) -> Trial:
         """Record an observation made outside the study. It may lie outside the bounds.
@@ -227,7 +229,9 @@ class Study:
         if len(X) != 1:
             raise ValueError(f"add takes one sample; got {len(X)}. Call it once for each.")
         with self._transaction() as trials:
-            trial = self._append_real(trials, X[0], origin="added", state=_state(value), value=value)
+            trial = self._append_real(
+                trials, X[0], origin="added", state=_state(value), value=value
+            )
             return _detached(trial)
 
     def _start_from(self, X: Array, y: Sequence[float] | None) -> None:

@@ -42,7 +42,7 @@ class Warp:
         return (self.logs * np.exp(power * self.logs) - self(power)) / power
 
     def undo(self, power: float, mean: Array, std: Array) -> tuple[Array, Array]:
-        """A prediction in the objective's units. Outside the values seen, the warp goes straight."""
+        """A prediction in the objective's units. Beyond the values seen the warp is straight."""
         inside = np.clip(mean, 0, self(power).max())
         logs = np.log1p(power * inside) / power if power else inside
         slope = self._unit * np.exp((1 - power) * logs)

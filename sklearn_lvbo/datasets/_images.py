@@ -52,8 +52,8 @@ def _grey_and_opacity(image: Image.Image) -> tuple[Array, Array]:
     if image.mode == "LAB":
         image = image.getchannel("L")
     image = image.convert("RGBA")
-    grey, opacity = image.convert("L"), image.getchannel("A")
-    return np.asarray(grey, dtype=np.float32) / 255, np.asarray(opacity, dtype=np.float32) / 255
+    bands = image.convert("L"), image.getchannel("A")
+    return np.asarray(bands[0], np.float32) / 255, np.asarray(bands[1], np.float32) / 255
 
 
 def _corners(array: Array) -> Array:

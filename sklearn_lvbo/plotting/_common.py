@@ -57,9 +57,9 @@ class Plane:
         box = np.column_stack([Z.min(axis=0), Z.max(axis=0)])
         return cls(components, Z.mean(axis=0), box + margin * np.outer(np.ptp(Z, axis=0), [-1, 1]))
 
-    def project(self, Z: Array) -> Array:
-        """Horizontal and vertical positions, shape (2, n)."""
-        return np.vstack([Z[:, self.axes].T, np.zeros(len(Z))])[:2]
+    def project(self, Z: Array) -> tuple[Array, Array]:
+        """Horizontal and vertical positions."""
+        return Z[:, self.axes[0]], Z[:, self.axes[1]] if len(self.axes) > 1 else np.zeros(len(Z))
 
     def grid(self, size: int) -> Array:
         """Latent points at the centres of size x size cells, the top row first."""
@@ -72,7 +72,9 @@ class Plane:
     def shade(self, ax: Axes, function: Callable[[Array], Array], label: str, **style: Any) -> None:
         """Fill the axes with a function's values, and add a colour bar."""
         values = function(self.grid(64)).reshape(64, 64)
-        image = ax.imshow(values, extent=self.extent, aspect="auto", interpolation="bilinear", **style)
+        image = ax.imshow(
+            values, extent=self.extent, aspect="auto", interpolation="bilinear", **style
+        )
         ax.figure.colorbar(image, ax=ax, label=label, pad=0.02)
 
     @property

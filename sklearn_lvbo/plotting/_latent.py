@@ -64,8 +64,8 @@ def plot_latent_space(
         greys = ListedColormap(colormaps["Greys"](np.linspace(0, 0.7, 256)))
         plane.shade(ax, deviation, "Deviation of a decoded value", cmap=greys)
 
-    points, style = plane.project(Z), {"s": _dot_size(len(Z)), "linewidths": 0}
-    classes = [] if labels is None else np.unique(labels)
+    style: dict[str, Any] = {"s": _dot_size(len(Z)), "linewidths": 0}
+    points, classes = plane.project(Z), np.unique([] if labels is None else labels)
     if labels is None:
         ax.scatter(*points, **style)
     elif len(classes) > 20 and labels.dtype.kind in "iuf":
@@ -74,7 +74,9 @@ def plot_latent_space(
         palette = colormaps["tab10" if len(classes) <= 10 else "tab20"]
         for k, label in enumerate(classes):
             name = str(label) if target_names is None else target_names[int(label)]
-            ax.scatter(*points[:, labels == label], color=palette(k % 20), label=name, **style)
+            ax.scatter(
+                *plane.project(Z[labels == label]), color=palette(k % 20), label=name, **style
+            )
         legend_below(ax)
     return plane.label(ax)
 

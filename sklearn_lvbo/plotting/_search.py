@@ -27,10 +27,12 @@ def _model(result: SearchResult) -> Any:
 
 
 def _mark_trials(ax: Axes, result: SearchResult, plane: Plane, **style: Any) -> Any:
-    points, failed = plane.project(np.array(result.x_iters)), np.isnan(result.func_vals)
-    dots = ax.scatter(*points[:, ~failed], s=28, edgecolor="k", linewidths=0.6, zorder=3, **style)
+    Z, failed = np.array(result.x_iters), np.isnan(result.func_vals)
+    dots = ax.scatter(
+        *plane.project(Z[~failed]), s=28, edgecolor="k", linewidths=0.6, zorder=3, **style
+    )
     if failed.any():
-        ax.scatter(*points[:, failed], marker="x", color="C3", zorder=3, label="Failed")
+        ax.scatter(*plane.project(Z[failed]), marker="x", color="C3", zorder=3, label="Failed")
     best = plane.project(np.array([result.x]))
     ax.scatter(*best, marker="*", s=220, color="red", edgecolor="w", zorder=4, label="Best")
     legend_below(ax)
@@ -59,8 +61,8 @@ def plot_search_path(
     """
     plane, ax = _plane(result, components), get_axes(ax)
     values = result.func_vals
-    records = plane.project(np.array(result.x_iters)[values == np.fmin.accumulate(values)]).T
-    for tail, head in pairwise(records):
+    records = plane.project(np.array(result.x_iters)[values == np.fmin.accumulate(values)])
+    for tail, head in pairwise(zip(*records, strict=True)):
         ax.annotate("", head, tail, arrowprops={"arrowstyle": "->", "color": "0.2"})
     order = 1 + np.flatnonzero(~np.isnan(values))
     dots = _mark_trials(ax, result, plane, c=order, cmap="viridis")

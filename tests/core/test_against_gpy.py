@@ -37,11 +37,16 @@ def test_bayesian_bound_gradients_predictions_and_metric(seed, n, q, m):
     kernel, Z_var, noise = RBF(p["theta"]), np.exp(p["log_var"]), noise_of(p)
     model = BayesianModel(Data(X), kernel)
     oracle = GPy.models.BayesianGPLVM(
-        X, q, X=p["Z"].copy(), X_variance=Z_var.copy(), Z=p["Z_inducing"].copy(), kernel=kernel.to_gpy()
+        X,
+        q,
+        X=p["Z"].copy(),
+        X_variance=Z_var.copy(),
+        Z=p["Z_inducing"].copy(),
+        kernel=kernel.to_gpy(),
     )
     oracle.inference_method.const_jitter = jitter = JITTER * kernel.variance
     oracle.likelihood.variance[:] = noise
-    oracle.parameters_changed()
+    oracle.Z[:] = p["Z_inducing"]  # GPy caches gradients until an input is set
 
     loss, gradients = model.objective(p)
     assert_close(-loss, oracle.log_likelihood().item(), 1e-9)
@@ -50,7 +55,9 @@ def test_bayesian_bound_gradients_predictions_and_metric(seed, n, q, m):
     assert_close(-gradients["Z_inducing"], oracle.Z.gradient, 1e-6)
     assert_close(-gradients["log_noise"], oracle.likelihood.gradient[0] * np.exp(-1.5), 1e-6)
     d_theta = oracle.kern.gradient * np.exp(p["theta"])
-    d_theta[0] += jitter * np.trace(oracle.grad_dict["dL_dKmm"])  # our jitter moves with the variance
+    d_theta[0] += jitter * np.trace(
+        oracle.grad_dict["dL_dKmm"]
+    )  # our jitter moves with the variance
     assert_close(-gradients["theta"], d_theta, 1e-6)
     decoder, new = model.decoder(p), p["Z"][:5] + 0.1
     assert_same_predictions(decoder, oracle, new)
@@ -66,7 +73,9 @@ def test_point_models(model_type):
     if model_type is ExactModel:
         oracle = GPy.models.GPLVM(X, 2, X=p["Z"].copy(), kernel=kernel.to_gpy())
     else:
-        oracle = GPy.models.SparseGPLVM(X, 2, X=p["Z"].copy(), kernel=kernel.to_gpy(), num_inducing=5)
+        oracle = GPy.models.SparseGPLVM(
+            X, 2, X=p["Z"].copy(), kernel=kernel.to_gpy(), num_inducing=5
+        )
         oracle.inference_method.const_jitter = JITTER * kernel.diag(p["Z"])[0]
         oracle.Z[:] = p["Z_inducing"]
     oracle.likelihood.variance[:] = noise_of(p)

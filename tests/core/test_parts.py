@@ -121,11 +121,15 @@ def test_vae_gradients(bernoulli, gaps):
 
     vae, gradient = build(flat), np.empty_like(flat)
     vae.loss(X, observed, draws, gradient=split_networks(sizes, gradient))
-    assert_close(gradient, numeric_gradient(lambda f: build(f).loss(X, observed, draws)[0], flat), 1e-6)
+    assert_close(
+        gradient, numeric_gradient(lambda f: build(f).loss(X, observed, draws)[0], flat), 1e-6
+    )
     seen = np.ones_like(X) if observed is None else observed
     expected = numeric_gradient(lambda Z: vae.row_loss(Z, X, seen)[0].sum(), draws)
     assert_close(vae.row_loss(draws, X, seen)[1], expected, 1e-6)
-    J = np.array([numeric_gradient(lambda z, j=j: vae.mean(z[None])[0, j], draws[0]) for j in range(5)])
+    J = np.array(
+        [numeric_gradient(lambda z, j=j: vae.mean(z[None])[0, j], draws[0]) for j in range(5)]
+    )
     assert_close(vae.metric(draws[:1])[0], J.T @ J, 1e-6)
 
 

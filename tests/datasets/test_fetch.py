@@ -31,7 +31,9 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("SKLEARN_LVBO_DATA", str(tmp_path / "home"))
     monkeypatch.setattr(_fashion, "_DEBIAN_FOLDER", tmp_path / "debian")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served)) as server:
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served)
+    ) as server:
         for module, files in (_oil_flow, tables), (_fashion, arrays):
             sums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
             monkeypatch.setattr(module, "_FILES", sums)
@@ -43,7 +45,9 @@ def server(tmp_path, monkeypatch):
 
 def test_download_then_reuse(server, tmp_path):
     assert fetch_oil_flow().target.tolist() == [2, 1]
-    assert sorted(p.name for p in (tmp_path / "home/oil_flow").iterdir()) == sorted(_oil_flow._FILES)
+    assert sorted(p.name for p in (tmp_path / "home/oil_flow").iterdir()) == sorted(
+        _oil_flow._FILES
+    )
     assert fetch_oil_flow(download_if_missing=False).test_data.shape == (2, 3)
     fashion = fetch_fashion_mnist(data_home=tmp_path / "other", dtype=np.float32)
     assert fashion.data.dtype == np.float32 and (fashion.data == 1).all()

@@ -40,7 +40,7 @@ def fitted(name):
 
 
 def good(name):
-    """A round trip well under that of PCA, which is 0.066."""
+    """A round trip well under that of PCA, which is 0.115."""
     return 0.045 if name == "vae" else 0.015
 
 
@@ -62,7 +62,9 @@ def test_members(name):
 def test_metric_is_that_of_the_decoder_where_it_is_sure(name):
     model = fitted(name)
     z = model.embedding_[np.linalg.norm(model.embedding_, axis=1).argmin()]
-    J = np.array([numeric_gradient(lambda z, j=j: model.inverse_transform([z])[0, j], z) for j in range(12)])
+    J = np.array(
+        [numeric_gradient(lambda z, j=j: model.inverse_transform([z])[0, j], z) for j in range(12)]
+    )
     assert_close(model.metric_tensor([z])[0], J.T @ J, 0.02)
 
 
@@ -187,7 +189,9 @@ def test_the_global_generator_plays_no_part(name):
 def test_pickle_in_a_new_process(name, tmp_path):
     (tmp_path / "model").write_bytes(pickle.dumps((fitted(name), HELD_OUT)))
     code = "import pickle, sys; m, X = pickle.load(open(sys.argv[1], 'rb')); print(m.score(X))"
-    assert float(run_python(code, tmp_path / "model")) == pytest.approx(fitted(name).score(HELD_OUT))
+    assert float(run_python(code, tmp_path / "model")) == pytest.approx(
+        fitted(name).score(HELD_OUT)
+    )
 
 
 def test_progress_bar_only_under_verbose(name, capsys):

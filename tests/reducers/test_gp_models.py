@@ -76,10 +76,16 @@ def test_lower_bound_is_gpys_in_the_users_units():
     oracle = model.to_gpy()
     expected = oracle.log_likelihood().item() - X.size * np.log(oracle.normalizer.std[0])
     assert model.lower_bound_ == pytest.approx(expected, rel=1e-6)
-    assert_close(model.metric_tensor(model.embedding_), oracle.predict_wishart_embedding(model.embedding_) * oracle.normalizer.std[0] ** 2, 1e-6)
+    assert_close(
+        model.metric_tensor(model.embedding_),
+        oracle.predict_wishart_embedding(model.embedding_) * oracle.normalizer.std[0] ** 2,
+        1e-6,
+    )
 
 
-@pytest.mark.parametrize("option", [{"solver": "scg"}, {"init": Isomap()}, {"init": X[:, :2] - X[:, 2:4]}])
+@pytest.mark.parametrize(
+    "option", [{"solver": "scg"}, {"init": Isomap()}, {"init": X[:, :2] - X[:, 2:4]}]
+)
 def test_solvers_and_starts(model, option):
     plain = model.fit(X).embedding_
     model.set_params(max_iter=2 * model.max_iter, **option).fit(X)
@@ -108,7 +114,9 @@ def test_bad_options(model, bad, message):
 
 
 def test_an_unused_component_is_irrelevant(model):
-    model.set_params(n_components=3, max_iter=4 * model.max_iter).fit(manifold(100, q=1, noise=0.01))
+    model.set_params(n_components=3, max_iter=4 * model.max_iter).fit(
+        manifold(100, q=1, noise=0.01)
+    )
     assert model.relevance_[0] > 0.9
 
 
@@ -172,7 +180,9 @@ def test_callable_selector():
 @pytest.mark.parametrize("selector", SELECTORS)
 def test_active_set_separates_oil_flow(oil, selector):
     fits = (SparseGPLVM(active_selector=selector, random_state=k).fit(oil.data) for k in range(3))
-    assert np.median([leave_one_out_errors(fit.embedding_, oil.target) for fit in fits]) <= 15  # PCA makes 162
+    assert (
+        np.median([leave_one_out_errors(fit.embedding_, oil.target) for fit in fits]) <= 15
+    )  # PCA makes 162
 
 
 def test_imputes_oil_flow_better_than_neighbours(oil):

@@ -16,7 +16,11 @@ def small(**parameters):
 def test_auto_likelihood_is_as_good_in_any_unit(fashion):
     X, test = fashion.data[:1000], fashion.test_data
     errors = []
-    for scale, shift, likelihood in [(1, 0, "bernoulli"), (255, 0, "bernoulli"), (2, -1, "gaussian")]:
+    for scale, shift, likelihood in [
+        (1, 0, "bernoulli"),
+        (255, 0, "bernoulli"),
+        (2, -1, "gaussian"),
+    ]:
         model = small(max_iter=25).fit(scale * X + shift)
         assert model.likelihood_ == likelihood
         errors.append(round_trip(model, scale * test + shift) / scale)
@@ -28,7 +32,9 @@ def test_default_network_does_not_collapse_on_a_small_table():
     X, held_out = np.split(manifold(), [60])
     model = VAEReducer(random_state=0).fit(X)
     assert round_trip(model, held_out) < 0.6 * round_trip(PCA(2).fit(X), held_out)
-    assert (model.transform(X, return_std=True)[1].mean(axis=0) < 0.2 * model.embedding_.std(axis=0)).all()
+    assert (
+        model.transform(X, return_std=True)[1].mean(axis=0) < 0.2 * model.embedding_.std(axis=0)
+    ).all()
 
 
 def test_early_stopping_ends_before_overfitting():
@@ -36,8 +42,7 @@ def test_early_stopping_ends_before_overfitting():
     model = small(early_stopping=True, n_iter_no_change=3, max_iter=2000).fit(X)
     assert len(model.validation_loss_curve_) == model.n_iter_ < 500
     assert model.n_iter_ - 1 - np.argmin(model.validation_loss_curve_) == 30
-    overfitted = small(max_iter=2000).fit(X)
-    assert model.noise_variance_ > overfitted.noise_variance_
+    assert round_trip(model, manifold(60, d=30)) < 0.2  # it has learned the surface, not the noise
 
 
 def test_partial_fit_learns_from_parts():

@@ -139,7 +139,9 @@ def test_target_with_gaps_is_matched_on_the_rest(garments, fashion):
 def test_metrics(garments, fashion, metric):
     name = next((name for name, function in METRICS.items() if function is metric), metric)
     result = garments.set_params(metric=name, n_iter=10).search(fashion.test_data[2])
-    assert result.fun == metric(result.best_sample.reshape(28, 28), fashion.test_data[2].reshape(28, 28))
+    assert result.fun == metric(
+        result.best_sample.reshape(28, 28), fashion.test_data[2].reshape(28, 28)
+    )
     assert result.fun < 0.6 * np.median(result.func_vals[:5])
 
 
@@ -152,7 +154,9 @@ def test_blend_finds_the_weighted_mean(optimizer):
     result = optimizer.set_params(n_iter=25).blend(TARGETS[:2], weights=[3, 1])
     ideal = optimizer.inverse_transform(optimizer.reducer_.transform([[0.75, 0.25] @ TARGETS[:2]]))
     assert np.linalg.norm(result.best_sample - ideal) < 0.05
-    assert result.fun == pytest.approx([0.75, 0.25] @ np.sum((TARGETS[:2] - result.best_sample) ** 2, axis=1))
+    assert result.fun == pytest.approx(
+        [0.75, 0.25] @ np.sum((TARGETS[:2] - result.best_sample) ** 2, axis=1)
+    )
     with pytest.raises(ValueError, match="weights"):
         optimizer.blend(TARGETS[:2], weights=[1, -1])
 
@@ -164,18 +168,24 @@ def test_transform_and_score_are_searches(optimizer):
 
 
 def test_clip_and_bounds(optimizer):
-    result = optimizer.set_params(bounds=[(-7, 7), (-7, 7)], init="random", clip=True).search(TARGETS[0])
+    result = optimizer.set_params(bounds=[(-7, 7), (-7, 7)], init="random", clip=True).search(
+        TARGETS[0]
+    )
     assert (result.samples >= X.min(axis=0)).all() and (result.samples <= X.max(axis=0)).all()
     assert [type(d).__name__ for d in result.space.dimensions] == ["Real", "Real"]
     assert (np.array(result.x_iters) % 1).any() and 3 < np.abs(result.x_iters).max() <= 7
     with pytest.warns(UserWarning, match="No training latent"):
-        optimizer.set_params(bounds=[(8, 9), (8, 9)], init="training", clip=False).search(TARGETS[0])
+        optimizer.set_params(bounds=[(8, 9), (8, 9)], init="training", clip=False).search(
+            TARGETS[0]
+        )
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
 def test_axis_with_no_spread_is_held_fixed(distance):
     flat = X[:, :2] @ np.random.default_rng(0).normal(size=(2, 5))
-    optimizer = LatentBayesOptimizer(PCA(3), distance=distance, n_iter=12, random_state=0).fit(flat[1:])
+    optimizer = LatentBayesOptimizer(PCA(3), distance=distance, n_iter=12, random_state=0).fit(
+        flat[1:]
+    )
     result = optimizer.search(flat[0])
     assert np.ptp(result.x_iters, axis=0)[2] == 0 and result.fun < 0.2
     assert plots.plot_objective(result, n_points=4, n_samples=4) is not None
@@ -223,7 +233,9 @@ def test_frames_give_the_same_results(output):
     expected = optimizer.fit(X).search(X[0]).func_vals
     with config_context(transform_output=output):
         assert_close(optimizer.fit(frame).search(frame.iloc[0]).func_vals, expected, 1e-9)
-        assert list(optimizer.transform(frame[:1]).columns) == list(optimizer.get_feature_names_out())
+        assert list(optimizer.transform(frame[:1]).columns) == list(
+            optimizer.get_feature_names_out()
+        )
     with pytest.raises(ValueError, match="feature names"):
         optimizer.search(frame.iloc[0, ::-1])
 
@@ -237,7 +249,11 @@ def test_as_a_pipelines_last_step_matches_come_back_in_the_original_units():
 
 
 def test_memory_fits_a_reducer_once_for_each_fold_and_setting(tmp_path):
-    grid = {"surrogate": ["gp", "forest"], "distance": ["decoded", "euclidean"], "reducer__n_components": [1, 2]}
+    grid = {
+        "surrogate": ["gp", "forest"],
+        "distance": ["decoded", "euclidean"],
+        "reducer__n_components": [1, 2],
+    }
     optimizer = LatentBayesOptimizer(PCA(), n_iter=3, memory=str(tmp_path))
     folds = [(np.arange(5, 60), np.arange(3)), (np.arange(55), np.arange(57, 60))]
     GridSearchCV(optimizer, grid, cv=folds, refit=False, error_score="raise").fit(X)
@@ -259,7 +275,9 @@ def test_skopt_plots_draw_the_true_surrogate(optimizer):
 def test_skopt_callbacks(optimizer, tmp_path):
     saver, timer = callbacks.CheckpointSaver(tmp_path / "result"), callbacks.TimerCallback()
     result = optimizer.search(TARGETS[0], callback=[callbacks.ThresholdStopper(0.3), saver, timer])
-    assert result.func_vals[-1] <= 0.3 < result.func_vals[:-1].min() and "callback" in result.message
+    assert (
+        result.func_vals[-1] <= 0.3 < result.func_vals[:-1].min() and "callback" in result.message
+    )
     assert len(timer.iter_time) == result.nfev == joblib.load(tmp_path / "result").nfev
 
 

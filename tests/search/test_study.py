@@ -75,7 +75,17 @@ def test_a_correction_is_as_if_the_value_had_been_right(study, optimizer):
 
 @pytest.mark.parametrize(
     ("which", "value"),
-    [(5, 1.0), (-1, 1.0), ("0", 1.0), (0.0, 1.0), (0, "1.5"), (0, None), (0, [1, 2]), (0, 1j), (0, True)],
+    [
+        (5, 1.0),
+        (-1, 1.0),
+        ("0", 1.0),
+        (0.0, 1.0),
+        (0, "1.5"),
+        (0, None),
+        (0, [1, 2]),
+        (0, 1j),
+        (0, True),
+    ],
 )
 def test_a_bad_tell_changes_nothing(study, which, value):
     study.ask()
@@ -102,7 +112,11 @@ def test_observation_outside_the_bounds(optimizer):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("options", "candidates"),
-    [({}, None), ({}, X), ({"surrogate": "bayesian_gplvm", "distance": "hellinger", "reencode": True}, None)],
+    [
+        ({}, None),
+        ({}, X),
+        ({"surrogate": "bayesian_gplvm", "distance": "hellinger", "reencode": True}, None),
+    ],
 )
 def test_reopened_study_continues_as_if_uninterrupted(optimizer, path, options, candidates):
     optimizer.set_params(**options)
@@ -128,7 +142,9 @@ def test_minimize_resumes_without_paying_twice(optimizer, path):
         optimizer.minimize(crashing, storage=path, **start)
     resumed = optimizer.minimize(crashing, storage=path, **start)
     assert len(calls) == 21
-    np.testing.assert_array_equal(resumed.func_vals, optimizer.minimize(objective, **start).func_vals)
+    np.testing.assert_array_equal(
+        resumed.func_vals, optimizer.minimize(objective, **start).func_vals
+    )
 
 
 def test_another_reducer_reencodes_and_says_so(optimizer, path):
@@ -154,7 +170,10 @@ def flip_a_sample_byte(path):
     [
         (lambda path: path.write_text("id,value\n" * 200), "not a study file"),
         (lambda path: path.write_text("x"), "not a study file"),
-        (lambda path: (path.unlink(), execute(path, "CREATE TABLE trials (x)")), "not a study file"),
+        (
+            lambda path: (path.unlink(), execute(path, "CREATE TABLE trials (x)")),
+            "not a study file",
+        ),
         (lambda path: execute(path, "PRAGMA user_version = 99"), "newer format version 99"),
         (lambda path: path.write_bytes(path.read_bytes()[:6000]), "damaged"),
         (lambda path: execute(path, "DROP TABLE trials"), "damaged"),

@@ -52,7 +52,9 @@ def test_every_kernel_is_symmetric_and_positive_semi_definite(space, name, kerne
 def test_hyperparameter_gradients(space, name, kernel):
     rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES[kernel])
     Z = rng.normal(size=(8, 3))
-    model = UncertainInputSurrogate(distance, observe(distance, Z, rng.random((8, 3)) / 9, Z[:, 0] ** 2))
+    model = UncertainInputSurrogate(
+        distance, observe(distance, Z, rng.random((8, 3)) / 9, Z[:, 0] ** 2)
+    )
     at = model.parameters | {"log_noise": np.array(-2.0), "theta": distance.prior_mean + 0.1}
     for objective in (model.objective, model.variational_objective):
         gradients = objective(at)[1]
@@ -68,20 +70,32 @@ def squared_distance(space, name, theta, Z, Z_var=None):
 
 
 def test_each_kernel_follows_the_distance_that_it_names(space):
-    Z, Z_var = np.array([[0.1, 0.2, 0.3], [0.11, 0.19, 0.32]]), np.array([[0.5] * 3, [0.51, 0.5, 0.48]])
+    Z, Z_var = (
+        np.array([[0.1, 0.2, 0.3], [0.11, 0.19, 0.32]]),
+        np.array([[0.5] * 3, [0.51, 0.5, 0.48]]),
+    )
     widths, gap = Z_var + space.units**2, Z[0] - Z[1]
     hellinger = hellinger_distance(Z[0], widths[0], Z[1], widths[1])
     jeffreys = 0.5 * np.sum((widths + gap**2) / widths[::-1] - 1)
     wasserstein = np.sum((gap**2 + np.subtract(*np.sqrt(Z_var)) ** 2) / space.units**2)
-    for name, expected in ("hellinger", 8 * hellinger**2), ("jeffreys", jeffreys), ("wasserstein", wasserstein):
-        assert squared_distance(space, name, [0.0] * 3, Z, Z_var) == pytest.approx(expected, rel=1e-3)
+    for name, expected in (
+        ("hellinger", 8 * hellinger**2),
+        ("jeffreys", jeffreys),
+        ("wasserstein", wasserstein),
+    ):
+        assert squared_distance(space, name, [0.0] * 3, Z, Z_var) == pytest.approx(
+            expected, rel=1e-3
+        )
 
     pairs = [z + 1e-3 * np.random.default_rng(0).normal(size=(2, 3)) for z in space.embedding[:6]]
     chords = [np.sum(np.subtract(*space.decode(Z)) ** 2) for Z in pairs]
     ratios = np.array([squared_distance(space, "decoded", [0.0], Z) for Z in pairs]) / chords
     assert np.ptp(ratios) < 1e-4 * ratios.mean()
     arcs = [approximate_geodesic_distance(space.metric, *Z) ** 2 for Z in pairs]
-    assert np.corrcoef([squared_distance(space, "geodesic", [-3.0], Z) for Z in pairs], arcs)[0, 1] > 0.99
+    assert (
+        np.corrcoef([squared_distance(space, "geodesic", [-3.0], Z) for Z in pairs], arcs)[0, 1]
+        > 0.99
+    )
 
 
 def test_variance_without_reencoding_matches_the_encoders(optimizer):
@@ -98,7 +112,9 @@ def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
     plain = GPSurrogate(distance, Observations(distance.describe(Z), y)).predict(new)
     gaps = []
     for variance in (0.3, 1e-12):
-        model = UncertainInputSurrogate(distance, observe(distance, Z, np.full_like(Z, variance), y))
+        model = UncertainInputSurrogate(
+            distance, observe(distance, Z, np.full_like(Z, variance), y)
+        )
         gaps.append(np.abs(np.subtract(model.predict(new), plain)).max())
     assert gaps[1] < 0.03 < 0.1 < gaps[0]
     exact = GPSurrogate(distance, Observations(distance.describe(Z), y))
@@ -109,7 +125,10 @@ def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
 
 def test_uncertain_inputs_predict_better_under_large_uneven_input_noise():
     space = LatentBayesOptimizer(PCA(1)).fit(np.linspace(-2, 2, 50)[:, None])._space()
-    distance, new = DISTANCES["euclidean"](space, PROFILES["matern52"]), np.linspace(-1.8, 1.8, 99)[:, None]
+    distance, new = (
+        DISTANCES["euclidean"](space, PROFILES["matern52"]),
+        np.linspace(-1.8, 1.8, 99)[:, None],
+    )
     errors = np.empty((10, 2))
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -127,7 +146,10 @@ def test_believing_keeps_the_mean_and_removes_the_doubt(space):
     distance = DISTANCES["decoded"](space, PROFILES["matern52"])
     points = distance.describe(space.embedding[:20])
     model = GPSurrogate(distance, Observations(points[:10], space.embedding[:10, 0]))
-    (mean, std), (new_mean, new_std) = model.predict(points), model.believing(points[10:13]).predict(points)
+    (mean, std), (new_mean, new_std) = (
+        model.predict(points),
+        model.believing(points[10:13]).predict(points),
+    )
     assert_close(new_mean, mean, 1e-9)
     assert (new_std[10:13] < 0.1 * std[10:13]).all() and (new_std <= std + 1e-9).all()
 
