@@ -29,9 +29,9 @@ def full_size(fashion):
     row("60,000 images", "error, %", "round trip", "seconds", "/ 6,000")
     for model in (
         BayesianGPLVM(random_state=0),
-        BayesianGPLVM(n_inducing=150, max_iter=100, random_state=0),
+        BayesianGPLVM(n_inducing=150, random_state=0),
         SparseGPLVM(random_state=0),
-        VAEReducer(random_state=0),
+        VAEReducer(max_iter=10, random_state=0),
     ):
         small, large = (timed(model.fit, fashion.data[:n])[0] for n in (6000, 60000))
         trip = quality(model, first(fashion, None, N_DECODED))[1]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,14 @@ import numpy as np
 from . import Array
 from .decoder import GPDecoder
 from .kernels import RBF
-from .linalg import LOG_2PI, add_diagonal, row_dots
+from .linalg import LOG_2PI, add_diagonal, row_dots, spread_indices
 from .missing import take
 from .parallel import blocks
 from .psi import RBFPsi, sigma_backward, sigma_points
 from .rowwise import RowLoss, minimize_rows
 from .variational import kl_from_prior
 
-MAX_ANCHORS = 5000  # training latents tried as starts, however many there are
+_MAX_ANCHORS = 5000  # training latents tried as starts, however many there are
 
 # Takes means, variances and their rows; returns E|x - f(z)|^2 and its two gradients.
 _ExpectedError = Callable[[Array, Array, Array], tuple[Array, Array, Array]]
@@ -52,8 +53,8 @@ class Encoder(ABC):
     """Starts each row at the anchor that explains it best, then optimises it."""
 
     def __init__(self, decoder: GPDecoder, anchors: Array) -> None:
-        self.decoder, self.anchors = decoder, anchors
-        self._K = decoder.kernel(anchors, decoder.support)
+        self.decoder, self.anchors = decoder, anchors[spread_indices(len(anchors), _MAX_ANCHORS)]
+        self._K = decoder.kernel(self.anchors, decoder.support)
         features = self._K @ decoder.root
         self._norms = row_dots(features, features)
         # A row with gaps needs m x m numbers of its own, and every row q x q.
@@ -61,20 +62,20 @@ class Encoder(ABC):
         self.block_rows = int(np.clip(2**22 // widest**2, 64, 256))
 
     def starts(self, X: Array, observed: Array | None) -> Array:
-        weights = self.decoder.weights
-        m, d = weights.shape
-        if observed is None and m < d:
-            left, right = X @ weights.T, self._K
-        else:
-            left, right = X, self._K @ weights
-        best = np.empty(len(X), dtype=np.intp)
         if observed is not None:
-            return self.anchors[mismatch(X, observed, right).argmin(axis=1)]
+            return self.anchors[mismatch(X, observed, self._decoded).argmin(axis=1)]
+        m, d = self.decoder.weights.shape
+        left, right = (X @ self.decoder.weights.T, self._K) if m < d else (X, self._decoded)
+        best = np.empty(len(X), dtype=np.intp)
         for rows in blocks(len(X), 32):
             error = (-2 * left[rows]) @ right.T
             error += self._norms
             best[rows] = error.argmin(axis=1)
         return self.anchors[best]
+
+    @cached_property
+    def _decoded(self) -> Array:
+        return self._K @ self.decoder.weights
 
     def curvature(self, Z: Array, observed: Array | None) -> Array:
         """The Gauss-Newton curvature of the negative log joint."""

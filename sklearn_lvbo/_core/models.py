@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from . import Array
 from .decoder import GPDecoder
 from .exact import marginal_likelihood
-from .inference import MAX_ANCHORS, Encoder, PointEncoder, VariationalEncoder, mismatch
+from .inference import Encoder, PointEncoder, VariationalEncoder, mismatch
 from .kernels import Kernel
 from .linalg import LOG_2PI, add_diagonal, inverse_factor, semidefinite_root, spread_indices
 from .missing import Data, take
@@ -20,6 +20,9 @@ from .variational import SparseGP, kl_from_prior
 
 NOISE_FLOOR = 1e-6  # of the data's variance
 HYPERPRIOR_STD = 2.0
+SAMPLE_ROWS = 8000
+
+_BY_ROW = ("Z", "log_var")
 
 
 def noise_of(parameters: Parameters) -> float:
@@ -130,6 +133,27 @@ class LatentModel(ABC):
 class InducingModel(LatentModel):
     """Point latents, with the variational bound in place of the likelihood."""
 
+    def train(self, parameters: Parameters, schedule: Schedule) -> Parameters:
+        """With many rows, most iterations go on a sample: they move the layout just as far."""
+        n, early = len(self.data.X), 3 * schedule.max_iter // 4
+        if n <= 1.5 * SAMPLE_ROWS or not early:
+            return super().train(parameters, schedule)
+        rows = np.sort(np.random.default_rng(0).choice(n, SAMPLE_ROWS, replace=False))
+        model = type(self)(self.data.subset(rows), self.kernel, self.workers)
+        losses: list[float] = []
+
+        def report(loss: float) -> None:
+            losses.append(loss)
+            schedule.report(loss * n / SAMPLE_ROWS)
+
+        start = parameters | {k: parameters[k][rows] for k in _BY_ROW if k in parameters}
+        found = model.train(start, replace(schedule, max_iter=early, report=report))
+        parameters = parameters | {k: v for k, v in found.items() if k not in _BY_ROW}
+        parameters = self._reencode(parameters, model.decoder(found), found["Z"], max_iter=20)
+        return super().train(
+            parameters, replace(schedule, max_iter=schedule.max_iter - len(losses))
+        )
+
     def _gp(self, parameters: Parameters) -> SparseGP:
         return SparseGP(
             self.data,
@@ -161,14 +185,19 @@ class InducingModel(LatentModel):
         )
 
     def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
-        names = [name for name in ("Z", "log_var") if name in parameters]
+        return self._reencode(parameters, decoder, parameters["Z"], max_iter=3)
+
+    def _reencode(
+        self, parameters: Parameters, decoder: GPDecoder, anchors: Array, max_iter: int
+    ) -> Parameters:
+        """Encode each row afresh, and keep whichever of the old and the new is better."""
+        names = [name for name in _BY_ROW if name in parameters]
         current = np.hstack([parameters[name] for name in names])
-        anchors = parameters["Z"][spread_indices(len(current), MAX_ANCHORS)]
         encoder = self.encoder_type(decoder, anchors)
 
         def improve(rows: slice) -> Array:
             X, observed = self.data.block(rows), take(self.data.observed, rows)
-            found = encoder.encode(X, observed, max_iter=3)
+            found = encoder.encode(X, observed, max_iter)
             moved = np.hstack([found.Z, np.log(found.Z_var)][: len(names)])
             loss, every = encoder.loss(X, observed), np.arange(len(X))
             better = loss(moved, every)[0] < loss(current[rows], every)[0]

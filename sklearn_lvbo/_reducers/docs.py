@@ -33,7 +33,8 @@ noise_variance_ : float
 n_iter_ : int
     Iterations run.
 loss_curve_ : list of float
-    The loss after each iteration, in nats, for the data in its own units.
+    The loss after each iteration, in nats, for the data in its own units. While a large
+    fit works on a sample, it is the sample's loss scaled up.
 n_features_in_ : int
     The number of columns seen in ``fit``.
 feature_names_in_ : ndarray of str

@@ -11,9 +11,8 @@ from tqdm.auto import tqdm
 from .._core import Array
 from .._core.decoder import GPDecoder
 from .._core.gpy_kernel import GPY_KERNELS, GPyKernel
-from .._core.inference import MAX_ANCHORS, PointEncoder, VariationalEncoder
+from .._core.inference import PointEncoder, VariationalEncoder
 from .._core.kernels import RBF, Biased, Kernel
-from .._core.linalg import spread_indices
 from .._core.missing import Data
 from .._core.models import Schedule, starting_parameters
 from .._core.optimize import SOLVERS, Parameters
@@ -176,9 +175,7 @@ class BaseGPReducer(BaseReducer):
     def _encoder(self) -> tuple[Encode, int, int]:
         decoder, Z = self._decoder(), self._state["Z"]
         with single_threaded_blas():
-            encoder = (PointEncoder if self._point_latents else VariationalEncoder)(
-                decoder, Z[spread_indices(len(Z), MAX_ANCHORS)]
-            )
+            encoder = (PointEncoder if self._point_latents else VariationalEncoder)(decoder, Z)
         return encoder.encode, encoder.block_rows, self._count_threads(decoder.kernel)
 
     def to_gpy(self) -> Any:

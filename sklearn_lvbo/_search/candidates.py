@@ -172,7 +172,9 @@ class LatentBox:
             )
         return found
 
-    def _repair(self, Z: Array, trials: Sequence[Trial], rng: np.random.Generator) -> Candidate | None:
+    def _repair(
+        self, Z: Array, trials: Sequence[Trial], rng: np.random.Generator
+    ) -> Candidate | None:
         """Walk towards feasibility, where it is too rare to be drawn."""
         Z = self._clip(np.vstack([*(trial.latent for trial in trials), Z]))
         violations = np.empty(0)
@@ -219,7 +221,9 @@ class LatentBox:
             far = gaps >= np.quantile(gaps, 0.7)
             Z, scores = self._elite(Z[far], score(described[far]), trials)
         else:
-            new = self._around(leaders, 64 * min(q, 6), (0.002 if self._constraints else 0.01, 1.0), rng)
+            new = self._around(
+                leaders, 64 * min(q, 6), (0.002 if self._constraints else 0.01, 1.0), rng
+            )
             # Under a latent distance, empty space looks promising merely for being far away.
             roam = self._settings.own_bounds or not distance.survey_trials
             if roam and step % 3 == 0:

@@ -123,6 +123,10 @@ class Euclidean(_Squares):
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         return self._standard(Z)
 
+    def __call__(self, theta: Array, A: Array, B: Array) -> Array:
+        scale = np.exp(-theta)  # no gradient is wanted, so one product serves all axes
+        return self.profile(squared_distances(A * scale, B * scale))[0]
+
     def coordinates(self, described: Array) -> Array:
         return described * self.space.units + self.space.centre
 

@@ -102,7 +102,11 @@ class LatentSpace:
         self.centre, spread = self.embedding.mean(axis=0), self.embedding.std(axis=0)
         self.spread = np.where(spread > 1e-10 * spread.max(), spread, 0)
         steps = [step for _, step in _steps(reducer)]
-        self._own = steps[-1] if steps and isinstance(steps[-1], BaseReducer) else None
+        # A subclass that decodes in its own way must be asked like any other transformer.
+        decodes = getattr(type(steps[-1]), "inverse_transform", None) if steps else None
+        self._own: BaseReducer | None = (
+            steps[-1] if decodes is BaseReducer.inverse_transform else None
+        )
         self._direct = self._own is not None and len(steps) == 1
 
     @cached_property

@@ -7,6 +7,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,10 @@ _SCHEMA = (
 )
 
 
-def _checksum(state: str, value: float, latent: bytes, sample: bytes) -> int:
-    return zlib.crc32(f"{state}{float(value) + 0.0!r}".encode() + latent + sample)
+def _checksum(trial: Trial) -> int:
+    # Adding zero drops the sign of -0.0, as SQLite does.
+    fields = f"{trial.state} {float(trial.value) + 0.0!r} {trial.origin} {trial.index}"
+    return zlib.crc32(fields.encode() + _blob(trial.latent) + _blob(trial.sample))
 
 
 def _blob(array: np.ndarray) -> bytes:
@@ -79,8 +82,9 @@ class StudyFile:
                 db.execute("BEGIN IMMEDIATE")
                 yield
                 db.execute("COMMIT")
-        except sqlite3.Error as error:
-            if any(word in error.sqlite_errorname for word in ("CORRUPT", "NOTADB", "_ERROR")):
+        except (sqlite3.Error, UnicodeDecodeError, json.JSONDecodeError) as error:
+            kind = getattr(error, "sqlite_errorname", "CORRUPT")  # else its text was unreadable
+            if any(word in kind for word in ("CORRUPT", "NOTADB", "_ERROR")):
                 raise self._refusal(f"is damaged, or is not a study file ({error})") from error
             raise OSError(f"Could not use the study file {self.path}: {error}.") from error
         finally:
@@ -127,15 +131,17 @@ class StudyFile:
             if position in self._loaded and self._loaded[position][0] == row:
                 continue
             number, state, value, origin, index, error, checksum = row
-            value = np.nan if value is None else value
-            query = "SELECT CAST(latent AS BLOB), CAST(sample AS BLOB) FROM trials WHERE id = ?"
-            blobs = self._db.execute(query, (number,)).fetchone()
-            intact = number == position and isinstance(value, float) and None not in blobs
-            if not intact or checksum != _checksum(state, value, *blobs):
+            query = "SELECT latent, sample FROM trials WHERE id = ?"
+            try:
+                blobs = self._db.execute(query, (number,)).fetchone()
+                latent, sample = (np.frombuffer(blob, "<f8") for blob in blobs)
+                value, sample = np.nan if value is None else value, sample.reshape(self._shape)
+                trial = Trial(number, state, value, origin, latent, sample, index, error)
+                intact = number == position and checksum == _checksum(trial)
+            except (TypeError, ValueError):
+                intact = False
+            if not intact:
                 raise self._refusal(f"is damaged at trial {position}")
-            latent, sample = (np.frombuffer(blob, "<f8") for blob in blobs)
-            sample = sample.reshape(self._shape)
-            trial = Trial(number, state, value, origin, latent, sample, index, error)
             self._loaded[position] = row, trial
         return [self._loaded[position][1] for position in range(len(rows))]
 
@@ -143,10 +149,9 @@ class StudyFile:
         """Store a new trial."""
         blobs = _blob(trial.latent), _blob(trial.sample)
         fields = trial.id, trial.state, trial.value, trial.origin, trial.index, trial.error
-        checksum = _checksum(trial.state, trial.value, *blobs)
         self._db.execute(
             "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*fields, *blobs, checksum, _this_process()),
+            (*fields, *blobs, _checksum(trial), _this_process()),
         )
 
     def update(self, trial: Trial) -> None:
@@ -154,7 +159,7 @@ class StudyFile:
         old = self._loaded[trial.id][1]
         if old.state != "pending":
             self._db.execute("INSERT INTO corrections VALUES (?, ?)", (old.id, old.value))
-        checksum = _checksum(trial.state, trial.value, _blob(old.latent), _blob(old.sample))
+        checksum = _checksum(replace(old, state=trial.state, value=trial.value))
         self._db.execute(
             "UPDATE trials SET state = ?, value = ?, error = ?, checksum = ? WHERE id = ?",
             (trial.state, trial.value, trial.error, checksum, trial.id),

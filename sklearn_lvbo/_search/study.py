@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from .._core import Array
 from .._core.parallel import single_threaded_blas
 from .._persistence import public
-from .._validation import check_count
+from .._validation import check_count, name_some
 from .candidates import Catalogue, LatentBox
 from .constraints import Constraints
 from .proposer import Proposer
@@ -236,6 +236,13 @@ class Study:
 
     def _start_from(self, X: Array, y: Sequence[float] | None) -> None:
         """Record ``x0`` and ``y0``, but not again where a reopened study holds them."""
+        if y is None and len(X) > self._settings.budget:
+            raise ValueError(
+                f"x0 has {len(X)} samples to evaluate, but the budget is {self._settings.budget}. "
+                "Raise n_iter, or pass their values as y0."
+            )
+        if y is None and (bad := [k for k, x in enumerate(X) if self._constraints.violation(x)]):
+            raise ValueError(f"Row {name_some(bad)} of x0 breaks the constraints. Leave it out.")
         with self._transaction() as trials:
             origin = "given" if y is None else "added"
             held = Counter(trial.sample.tobytes() for trial in trials if trial.origin == origin)

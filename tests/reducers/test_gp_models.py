@@ -11,6 +11,7 @@ from sklearn.impute import KNNImputer
 from sklearn.manifold import Isomap
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM
+from sklearn_lvbo._core import models
 from sklearn_lvbo._core.active_set import SELECTORS
 from sklearn_lvbo._core.gpy_kernel import GPY_KERNELS
 
@@ -150,6 +151,16 @@ def test_a_memory_map_is_copied_once_and_nothing_is_n_by_n(model, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.8 * rows.nbytes
+
+
+@pytest.mark.parametrize(
+    "model", [BayesianGPLVM(n_inducing=20), SparseGPLVM(n_active=20, approximation="inducing")]
+)
+def test_growing_from_a_sample_places_every_row(model, monkeypatch):
+    monkeypatch.setattr(models, "SAMPLE_ROWS", 100)
+    rows = manifold(600, noise=0.02)
+    model.set_params(max_iter=60, random_state=0).fit(with_gaps(rows, 0.1))
+    assert np.sqrt(np.mean((model.inverse_transform(model.embedding_) - rows) ** 2)) < 0.03
 
 
 def test_counts_are_capped_and_visible():

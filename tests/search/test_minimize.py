@@ -131,6 +131,10 @@ def test_earlier_observations(optimizer):
     np.testing.assert_array_equal(func.samples[:2], X[:2])
     with pytest.raises(ValueError, match="not latent"):
         optimizer.minimize(func, x0=np.zeros((3, 2)), y0=[1, 2, 3])
+    with pytest.raises(ValueError, match="the budget is 5"):
+        optimizer.minimize(func, x0=X[:6])
+    with pytest.raises(ValueError, match="Row 0, 1 of x0 breaks"):
+        optimizer.minimize(func, x0=X[:2], constraints=lambda sample: False)
     with pytest.raises(ValueError, match="y0 has 2 values"):
         optimizer.minimize(func, x0=X[:3], y0=[1, 2])
 

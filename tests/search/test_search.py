@@ -74,6 +74,15 @@ def test_each_option_changes_the_search_and_still_works(optimizer, option):
     assert result.fun < 0.15  # training rows lie about 1.7 away
 
 
+def test_a_subclass_is_decoded_in_its_own_way():
+    class Rounded(GPLVM):
+        def inverse_transform(self, Z):
+            return super().inverse_transform(Z).round(1)
+
+    result = LatentBayesOptimizer(Rounded(max_iter=9), n_iter=2).fit(X).search(TARGETS[0])
+    np.testing.assert_array_equal(result.samples, result.samples.round(1))
+
+
 def test_garments_are_matched(garments, fashion):
     results = [garments.search(image.reshape(28, 28)) for image in fashion.test_data[:10]]
     assert sum(r.fun < 1.01 * r.reconstruction_distance for r in results) >= 9

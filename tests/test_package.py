@@ -1,0 +1,73 @@
+"""The package's shape: what imports what, and what is public."""
+
+import ast
+import importlib
+import re
+from importlib.util import resolve_name
+from pathlib import Path
+
+from helpers import run_python
+
+import sklearn_lvbo
+
+PACKAGE = Path(sklearn_lvbo.__file__).parent
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    ["_core"],
+    ["_validation", "_persistence", "_seeding"],
+    ["metrics"],
+    ["_reducers"],
+    ["_search"],
+    ["__init__"],
+    ["datasets", "plotting"],
+    ["_cli"],
+    ["__main__"],
+]
+RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+
+
+def imports(path):
+    package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield resolve_name("." * node.level + (node.module or ""), package)
+
+
+def test_imports_go_one_way():
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for module in imports(path):
+            top, layer = [*module.split("."), "__init__"][:2]
+            if top == "sklearn_lvbo":
+                assert layer == own or RANK[layer] < RANK[own], f"{path} imports {module}"
+            assert top != "skopt" or path.name == "skopt_adapter.py"
+
+
+def test_import_and_the_main_job_load_neither_gpy_nor_pyplot():
+    code = """
+        import sys, numpy, sklearn_lvbo.datasets, sklearn_lvbo.metrics, sklearn_lvbo.plotting
+        X = numpy.random.default_rng(0).random((9, 3))
+        sklearn_lvbo.LatentBayesOptimizer(n_iter=1).fit(X).search(X[0])
+        print([name for name in ("GPy", "paramz", "matplotlib.pyplot") if name in sys.modules])
+    """
+    assert run_python(code).strip() == "[]"
+
+
+def test_public_names_are_the_documented_ones():
+    modules = {path.stem for path in PACKAGE.iterdir() if not path.name.startswith(("_", "py."))}
+    assert modules == {"datasets", "metrics", "plotting"}
+    exported = [
+        name
+        for module in ["", *(f".{module}" for module in modules)]
+        for name in importlib.import_module(f"sklearn_lvbo{module}").__all__
+    ]
+    documented = re.findall(r"^   (\w+)$", (ROOT / "doc/api.rst").read_text(), re.MULTILINE)
+    assert sorted(exported) == sorted(documented)
+
+
+def test_readme_example(tmp_path):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    check = "assert result.fun < 1.01 * result.reconstruction_distance"
+    assert "Finished 30 evaluations" in run_python(code + check, cwd=tmp_path)
