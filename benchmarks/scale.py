@@ -29,11 +29,13 @@ def full_size(fashion):
     row("60,000 images", "error, %", "round trip", "seconds", "/ 6,000")
     for model in (
         BayesianGPLVM(random_state=0),
-        BayesianGPLVM(n_inducing=150, random_state=0),
+        BayesianGPLVM(n_inducing=150, max_iter=120, random_state=0),
         SparseGPLVM(random_state=0),
         VAEReducer(max_iter=10, random_state=0),
     ):
-        small, large = (timed(model.fit, fashion.data[:n])[0] for n in (6000, 60000))
+        tuned = getattr(model, "n_inducing", 50) > 50  # there for its accuracy alone
+        small = np.nan if tuned else timed(model.fit, fashion.data[:6000])[0]
+        large = timed(model.fit, fashion.data)[0]
         trip = quality(model, first(fashion, None, N_DECODED))[1]
         row(
             f"  {model}".replace("random_state=0", ""),
@@ -71,11 +73,11 @@ def cost(function):
 
 
 def growth(fashion):
-    X = fashion.data[:2000]
+    X = fashion.data[:1000]
     noise = np.random.default_rng(0).normal(0, 0.01, (len(X), 7840))
-    sizes = {"rows": fashion.data[:20000], "features": np.tile(X, 10) + noise}
+    sizes = {"rows": fashion.data[:10000], "features": np.tile(X, 10) + noise}
     row("Ten times as many", "time", "memory")
-    for model in (BayesianGPLVM(max_iter=30), SparseGPLVM(max_iter=3), VAEReducer(max_iter=3)):
+    for model in (BayesianGPLVM(max_iter=20), SparseGPLVM(max_iter=3), VAEReducer(max_iter=3)):
         model.set_params(tol=0, random_state=0)
         base = cost(lambda model=model: model.fit(X))
         for name, larger in sizes.items():

@@ -50,10 +50,13 @@ def baselines(fashion, targets):
         check_inverse=False,
     )
     rembo = LatentBayesOptimizer(embedding, bounds=[(-np.sqrt(2), np.sqrt(2))] * 2, **plain)
+    # Both are fitted on noise, since a search draws candidates from its training rows.
     draws = rng.integers(len(fashion.data), size=(len(targets), 30))
     return {
-        "all 784 pixels": curves(pixels.fit(fashion.data[:64]), targets)[:, -1],
-        "random linear embedding": curves(rembo.fit(fashion.data[:64]), targets)[:, -1],
+        "all 784 pixels": curves(pixels.fit(rng.random((64, 784))), targets)[:, -1],
+        "random linear embedding": curves(
+            rembo.fit(embedding.inverse_transform(rng.uniform(-1, 1, (256, 2)))), targets
+        )[:, -1],
         "random training images": np.linalg.norm(
             fashion.data[draws] - targets[:, None], axis=2
         ).min(1),

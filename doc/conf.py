@@ -39,6 +39,7 @@ sphinx_gallery_conf = {
     "filename_pattern": "plot_" + "".join(f"(?!{name})" for name in _unavailable()),
     "ignore_pattern": "airfoil_problem",
     "within_subsection_order": "FileNameSortKey",
+    "capture_repr": (),
     "download_all_examples": False,
     "write_computation_times": False,
 }

@@ -4,6 +4,7 @@ Airfoil design
 
 Learn a latent space from the 2,174 airfoils that AeroSandbox ships, and maximise lift over drag
 by NeuralFoil under a thickness constraint. An analysis of low confidence counts as a failure.
+Two of the shapes are far from all the rest, and the fit warns of them.
 
 This needs the ``airfoil`` extra, and ``airfoil_problem.py`` beside it:
 

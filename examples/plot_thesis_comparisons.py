@@ -6,6 +6,7 @@ Figures 9, 11, 12 and 14 of Siddique (2018), on a few targets. :doc:`../thesis` 
 """
 
 import matplotlib.pyplot as plt
+import numpy as np
 from sklearn.preprocessing import FunctionTransformer
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer, VAEReducer, plotting
@@ -20,7 +21,7 @@ vae = VAEReducer(hidden_layer_sizes=(128,), random_state=0).fit(X)
 plotting.plot_latent_space(vae, labels, target_names=fashion.target_names)
 
 # %%
-# The same loop over all 784 pixels finds only noise.
+# The same loop over all 784 pixels, with no garments to learn from, finds only noise.
 latent = LatentBayesOptimizer(BayesianGPLVM(max_iter=80), random_state=0).fit(X)
 pixels = LatentBayesOptimizer(
     FunctionTransformer(),
@@ -28,7 +29,7 @@ pixels = LatentBayesOptimizer(
     init="random",
     bounds=[(0, 1)] * 784,
     random_state=0,
-).fit(X[:24])
+).fit(np.random.default_rng(0).random((24, 784)))
 results = {"Latent": latent.search(targets[1]), "Pixels": pixels.search(targets[1])}
 plotting.plot_samples(
     [targets[1], *(r.best_sample for r in results.values())], ["Target", *results]

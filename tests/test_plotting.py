@@ -70,4 +70,4 @@ def test_samples_that_are_not_square_need_a_shape(ax):
     with pytest.raises(ValueError, match="image_shape"):
         plotting.plot_samples(X[:2, :12])
     plotting.plot_samples(X[:2, :12], image_shape=(3, 4), ax=ax)
-    assert ax.images[0].get_array().shape == (3, 9)
+    assert ax.images[0].get_array().shape == (3, 9, 4)

@@ -27,7 +27,6 @@ if not (folder := saved / f"state_{STATE_VERSION}").exists():
     }
     expected = {}
     for name, model in models.items():
-        # NumPy 2 writes a module name that NumPy 1.26 reads through an alias only at protocol 4.
         (folder / f"{name}.pkl").write_bytes(pickle.dumps(model, protocol=4))
         reducer = getattr(model, "reducer_", model)
         Z = reducer.transform(X[:3])

@@ -53,7 +53,6 @@ class LatentModel(ABC):
     """A loss over named parameters, and the decoder that they imply."""
 
     encoder_type: type[Encoder] = PointEncoder
-    first_round = 15
 
     def __init__(self, data: Data, kernel: Kernel, workers: Workers = SERIAL) -> None:
         self.data, self.kernel, self.workers = data, kernel, workers
@@ -106,7 +105,8 @@ class LatentModel(ABC):
             schedule.report(loss)
 
         tol = schedule.tol * self.data.n_values
-        length = self.first_round
+        # Wide data pins latents so tightly that its first restart gains more than any steps.
+        length = 6 if self.data.X.shape[1] >= 100 else 15
         while (done := len(losses)) < schedule.max_iter:
             decoder = self.decoder(parameters)
             if done:
@@ -124,7 +124,7 @@ class LatentModel(ABC):
             ran = len(losses) - done
             if not ran or (done and abs(losses[done - 1] - losses[-1]) < tol * ran):
                 break
-            length = max(length, len(losses) // 3)
+            length = max(15, len(losses) // 3)
         if not losses:
             report(self.objective(parameters)[0])
         return parameters

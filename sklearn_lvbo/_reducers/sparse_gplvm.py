@@ -49,7 +49,7 @@ class SparseGPLVM(BaseGPReducer):
 
     Attributes
     ----------
-    active_indices_ : ndarray of shape (n_active_,)
+    active_indices_ : ndarray of shape (n_active,)
         The rows that the selector chose last.
     n_active_ : int
         Their number.

@@ -32,7 +32,7 @@ class Beliefs:
         self._settings = settings
         self.distance = settings.distance(settings.space, settings.profile, real_samples)
         self._described: dict[bytes, tuple[Array, Array | None, Array | None]] = {}
-        self._last: tuple[Any, Surrogate] | None = None
+        self._last: tuple[Any, Surrogate, Array] | None = None
 
     def _describe(self, trial: Trial) -> tuple[Array, Array | None, Array | None]:
         # One trial at a time, so that a reopened study rounds exactly as the first run did.
@@ -63,25 +63,21 @@ class Beliefs:
             np.array(points), y, np.array(sigma_points) if uncertain else None, weights[0]
         )
 
-    def surrogate(self, usable: Sequence[Trial]) -> Surrogate:
-        """The model of the objective."""
+    def surrogate(self, usable: Sequence[Trial]) -> tuple[Surrogate, Array]:
+        """The model of the objective, and its mean at each trial in warped units."""
         key = [(trial.id, trial.value) for trial in usable]
         if self._last is None or self._last[0] != key:
-            model = self._settings.surrogate(
-                self.distance, self._observe(usable), self._settings.seed
-            )
-            self._last = key, model
-        return self._last[1]
-
-    def estimates(self, usable: Sequence[Trial]) -> Array:
-        """The posterior mean at each trial, in warped units."""
-        return self.surrogate(usable).predict(self._observe(usable).points)[0]
+            observations = self._observe(usable)
+            model = self._settings.surrogate(self.distance, observations, self._settings.seed)
+            self._last = key, model, model.predict(observations.points)[0]
+        return self._last[1:]
 
     def acquisition(
         self, usable: list[Trial], failed: list[Trial], pending: list[Trial]
     ) -> Callable[[Array], Array]:
         """The score of described points: the acquisition, weighted by the chance of success."""
-        model, best = self.surrogate(usable), float(self.estimates(usable).min())
+        model, estimates = self.surrogate(usable)
+        best = float(estimates.min())
         if pending:
             best = min(best, float(model.predict(self._observe(pending).points)[0].min()))
         if pending or failed:

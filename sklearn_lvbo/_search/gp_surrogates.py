@@ -9,13 +9,21 @@ from scipy.special import log_ndtr, softmax
 
 from .._core import Array
 from .._core.exact import marginal_likelihood
-from .._core.linalg import JITTER, add_diagonal, inverse_factor, row_dots, semidefinite_root
+from .._core.linalg import (
+    JITTER,
+    add_diagonal,
+    inverse_factor,
+    row_dots,
+    semidefinite_root,
+    spread_indices,
+)
 from .._core.missing import Data
 from .._core.optimize import Parameters, minimize_scaled
 from .._core.variational import Collapsed, collapsed_bound
 from .distances import Distance
 from .values import Warp
 
+_TUNING_ROWS = 128  # enough to set a few hyperparameters; predictions use every trial
 _BIAS = 1.0  # the prior variance of a constant, in signal variances
 
 # Gaussian priors, as mean and deviation. The noise is a share of the signal variance.
@@ -46,7 +54,8 @@ class GPSurrogate:
     def __init__(self, distance: Distance, observations: Observations, seed: int = 0) -> None:
         self.distance, self.warp = distance, Warp(observations.y)
         self._support = observations.points
-        self._pairs = distance.pair(self._support, self._support)
+        self._rows = spread_indices(len(self._support), _TUNING_ROWS)
+        self._pairs = distance.pair(self._support[self._rows], self._support[self._rows])
         start = {name: np.array(value) for name, value in self._start.items()}
         self.parameters = self._optimize(start | {"theta": distance.prior_mean}, self._steps)
         self.power = float(self.parameters["power"])
@@ -58,7 +67,7 @@ class GPSurrogate:
         return signal, signal * (self._noise_floor + float(np.exp(parameters["log_noise"])))
 
     def _optimize(self, start: Parameters, steps: Mapping[str, float]) -> Parameters:
-        shrink = min(1.0, (15 / len(self._support)) ** 0.5)
+        shrink = min(1.0, (15 / len(self._rows)) ** 0.5)
         steps = {name: shrink * step for name, step in steps.items()}
         return minimize_scaled(self.objective, start, steps, max_iter=15, tol=0.05)
 
@@ -78,13 +87,15 @@ class GPSurrogate:
         (signal, noise), power = self._amplitudes(parameters), float(parameters["power"])
         correlation, backward = self.distance.correlate(parameters["theta"], self._pairs)
         K = signal * (correlation + _BIAS)
-        fit = marginal_likelihood(K, noise, self.warp(power)[:, None] - 1)
-        stretch = self.warp.logs.sum()  # the warp's log Jacobian is (power - 1) times this
+        fit = marginal_likelihood(K, noise, self.warp(power)[self._rows, None] - 1)
+        stretch = self.warp.logs[
+            self._rows
+        ].sum()  # the warp's log Jacobian is (power - 1) times this
         gradients = {
             "theta": signal * backward(fit.d_K),
             "log_signal": np.vdot(fit.d_K, K) + fit.d_log_noise,
             "log_noise": np.float64(fit.d_log_noise * (1 - signal * self._noise_floor / noise)),
-            "power": stretch - fit.weights[:, 0] @ self.warp.power_gradient(power),
+            "power": stretch - fit.weights[:, 0] @ self.warp.power_gradient(power)[self._rows],
         }
         return self._with_priors(parameters, fit.value + (power - 1) * stretch, gradients)
 
@@ -168,6 +179,7 @@ class UncertainInputSurrogate(GPSurrogate):
         n, s, _ = points.shape
         self._prior, self._shares = prior, np.tile(prior, (n, 1))
         self._data = Data(self.warp(self.power)[:, None] - 1)
+        self._support_pairs = self.distance.pair(self._support, self._support)
         self._sigma_pairs = self.distance.pair(points.reshape(n * s, -1), self._support)
         self._reweight()
         steps = {name: step for name, step in _STEPS.items() if name != "power"}
@@ -189,7 +201,7 @@ class UncertainInputSurrogate(GPSurrogate):
         (signal, noise), theta = self._amplitudes(self.parameters), self.parameters["theta"]
         K, cross = (
             signal * (self.distance.correlate(theta, pairs)[0] + _BIAS)
-            for pairs in (self._pairs, self._sigma_pairs)
+            for pairs in (self._support_pairs, self._sigma_pairs)
         )
         for _ in range(2):
             bound = self._bound(self.parameters, K, cross)
@@ -201,7 +213,7 @@ class UncertainInputSurrogate(GPSurrogate):
     def variational_objective(self, parameters: Parameters) -> tuple[float, Parameters]:
         """Minus the bound and the log priors, with the inputs' posterior held still."""
         signal, noise = self._amplitudes(parameters)
-        among, among_backward = self.distance.correlate(parameters["theta"], self._pairs)
+        among, among_backward = self.distance.correlate(parameters["theta"], self._support_pairs)
         between, between_backward = self.distance.correlate(parameters["theta"], self._sigma_pairs)
         K, cross = signal * (among + _BIAS), signal * (between + _BIAS)
         bound = self._bound(parameters, K, cross)

@@ -474,7 +474,7 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
 
         Returns
         -------
-        ndarray of shape (n_samples, *sample_shape_)
+        ndarray of shape (n_samples, ...)
             Samples in the units and shape of the training data.
         """
         X = self._space().decode(check_latents(Z, self._n_features_out))

@@ -40,7 +40,7 @@ class Proposer:
         def shortlist() -> Array:
             beliefs = self.beliefs(trials)
             score = beliefs.acquisition(usable, failed, pending)
-            best = np.argsort(beliefs.estimates(usable), kind="stable")
+            best = np.argsort(beliefs.surrogate(usable)[1], kind="stable")
             leaders = np.array([usable[k].latent for k in best[[0, 0, 1, min(2, len(y) - 1)]]])
             found, scores = self._domain.shortlist(score, beliefs.distance, trials, leaders, rng)
             candidates.extend(found)

@@ -116,7 +116,7 @@ def build_result(
     best = min((usable[k] for k in feasible), key=lambda trial: trial.value, default=None)
     expected, models, is_noisy = np.nan if best is None else best.value, [], False
     if beliefs is not None and feasible and len({trial.value for trial in usable}) > 1:
-        model, estimates = beliefs.surrogate(usable), beliefs.estimates(usable)
+        model, estimates = beliefs.surrogate(usable)
         models.append(FittedSurrogate(model, beliefs.distance, settings, float(estimates.min())))
         if is_noisy := bool(model.noise() if noisy == "auto" else noisy):
             k = min(feasible, key=lambda k: estimates[k])

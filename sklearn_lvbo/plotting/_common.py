@@ -108,4 +108,4 @@ def legend_below(ax: Axes, columns: int = 5) -> None:
     )
     for handle in legend.legend_handles:
         if isinstance(handle, PathCollection):
-            handle.set(sizes=[45], alpha=1)
+            handle.set(sizes=[130 if handle.get_label() == "Best" else 45], alpha=1)

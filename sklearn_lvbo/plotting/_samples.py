@@ -5,7 +5,6 @@ from math import isqrt, prod
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -14,6 +13,8 @@ from .._search.result import SearchResult
 from .._validation import check_count
 from ..metrics import geodesic_path
 from ._common import Plane, embedding_of, get_axes
+
+_MISSING_COLOUR = (0.2, 0.4, 0.7)
 
 
 def _as_images(samples: ArrayLike, image_shape: Sequence[int] | None) -> Array:
@@ -27,20 +28,21 @@ def _as_images(samples: ArrayLike, image_shape: Sequence[int] | None) -> Array:
 
 
 def _draw_tiles(ax: Axes, images: Array, columns: int, gap: int, **options: Any) -> None:
-    """Draw images as one mosaic on a common scale. NaN, like the gaps, stays blank."""
+    """Draw images as one mosaic on a common scale."""
     low, high = np.nanquantile(images, [0.002, 0.998])
     low = 0 if -0.5 * high < low < 0 else low  # a decoder's overshoot would turn black to grey
     scaled = np.clip((images - low) / ((high - low) or 1), 0, 1)
     rows, (height, width) = -(-len(images) // columns), images.shape[1:3]
-    mosaic = np.full((rows * (height + gap), columns * (width + gap), *images.shape[3:]), np.nan)
-    for k, image in enumerate(scaled):
+    if scaled.shape[3:] in ((), (1,)):
+        scaled = np.repeat(scaled.reshape(*scaled.shape[:3], 1), 3, axis=3)
+    colours = np.where(np.isnan(scaled[..., :3]), _MISSING_COLOUR, scaled[..., :3])
+    mosaic = np.zeros((rows * (height + gap) - gap, columns * (width + gap) - gap, 4))
+    for k, image in enumerate(colours):
         top, left = k // columns * (height + gap), k % columns * (width + gap)
-        mosaic[top : top + height, left : left + width] = image
-    mosaic = mosaic[: len(mosaic) - gap, : mosaic.shape[1] - gap]
-    if mosaic.shape[2:] in ((3,), (4,)):
-        mosaic = np.nan_to_num(mosaic, nan=1)
-    greys = colormaps["gray"].with_extremes(bad=(0, 0, 0, 0))
-    ax.imshow(mosaic, cmap=greys, vmin=0, vmax=1, interpolation="nearest", **options)
+        mosaic[top : top + height, left : left + width] = np.dstack(
+            [image, np.ones((height, width))]
+        )
+    ax.imshow(mosaic, interpolation="nearest", **options)
 
 
 def plot_samples(
@@ -56,7 +58,7 @@ def plot_samples(
     Parameters
     ----------
     samples : array-like of shape (n_samples, ...)
-        Flat or shaped. NaN is left blank.
+        Flat or shaped. NaN is drawn in blue.
     labels : sequence of str, optional
         A caption for each column.
     n_columns : int, optional
