@@ -186,5 +186,6 @@ class VariationalEncoder(Encoder):
         H = np.zeros((n, 2 * q, 2 * q))
         H[:, :q, :q], H[:, q:, q:] = np.linalg.inv(curvature), 2 * np.eye(q)
         start = np.hstack([Z, -np.log(np.einsum("nii->ni", curvature))])
-        found, loss = minimize_rows(self.loss(X, observed), start, H, max_iter)
+        # With little noise, the terms of the closed form cancel to a few digits.
+        found, loss = minimize_rows(self.loss(X, observed), start, H, max_iter, slack=0.01)
         return Posterior(found[:, :q], np.exp(found[:, q:]), -loss)

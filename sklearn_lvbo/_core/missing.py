@@ -51,4 +51,4 @@ class Data:
 
     def subset(self, rows: slice | Array) -> "Data":
         """The same columns in fewer rows."""
-        return Data(self.block(rows), take(self.observed, rows))
+        return Data(self.X[rows], take(self.observed, rows))

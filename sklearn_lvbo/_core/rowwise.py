@@ -12,12 +12,18 @@ RowLoss = Callable[[Array, Array], tuple[Array, Array]]
 
 
 def minimize_rows(
-    loss: RowLoss, start: Array, inverse_hessian: Array, max_iter: int = 100, tol: float = 1e-5
+    loss: RowLoss,
+    start: Array,
+    inverse_hessian: Array,
+    max_iter: int = 100,
+    tol: float = 1e-5,
+    slack: float = 0.0,
 ) -> tuple[Array, Array]:
     """BFGS with backtracking. Each row keeps its own step and stops by itself.
 
     ``tol`` is on the predicted decrease. It lies well above rounding, so that the company a
-    row keeps in a matrix product does not decide whether its step is accepted.
+    row keeps in a matrix product does not decide whether its step is accepted. For a loss
+    with coarser rounding, a step may raise it by ``slack``.
     """
     x, H = start.copy(), inverse_hessian.copy()
     rows = np.arange(len(x))
@@ -33,7 +39,7 @@ def minimize_rows(
             break
         with np.errstate(all="ignore"):
             new_value, new_gradient = loss(x[rows] + step, rows)
-        better = new_value <= value[rows] + 1e-4 * slope
+        better = new_value <= value[rows] + 1e-4 * slope + slack
         length[rows] = np.where(better, np.minimum(1, 4 * length[rows]), length[rows] / 4)
 
         moved, step = rows[better], step[better]

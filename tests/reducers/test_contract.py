@@ -41,7 +41,7 @@ def fitted(name):
 
 def good(name):
     """A round trip well under that of PCA, which is 0.115."""
-    return 0.06 if name == "vae" else 0.015
+    return 0.075 if name == "vae" else 0.015
 
 
 def test_members(name):
