@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-from common import header, row, timed
+from common import header, row
 from scipy.io import loadmat
 from sklearn.impute import KNNImputer
 
@@ -21,14 +21,13 @@ if __name__ == "__main__":
     hidden = rng.permuted(np.tile(np.arange(560) < 280, (len(test), 1)), axis=1)
     gappy = np.where(hidden, np.nan, test)
 
-    seconds, model = timed(BayesianGPLVM(30, n_inducing=100, random_state=0).fit, train)
+    model = BayesianGPLVM(30, n_inducing=100, random_state=0).fit(train)
     filled, std = model.inverse_transform(model.transform(gappy), return_std=True)
     errors = np.abs(filled - test)[hidden]
-    row("", "mean error", "covered, %", "fit, s")
+    row("", "mean error", "covered, %")
     row(
         "BayesianGPLVM(30, n_inducing=100)",
         errors.mean(),
         100 * np.mean(errors < 1.96 * std[hidden]),
-        seconds,
     )
     row("KNNImputer", np.abs(KNNImputer().fit(train).transform(gappy) - test)[hidden].mean())

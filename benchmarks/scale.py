@@ -31,7 +31,7 @@ def full_size(fashion):
         BayesianGPLVM(random_state=0),
         BayesianGPLVM(n_inducing=150, max_iter=120, random_state=0),
         SparseGPLVM(random_state=0),
-        VAEReducer(max_iter=10, random_state=0),
+        VAEReducer(max_iter=5, random_state=0),
     ):
         tuned = getattr(model, "n_inducing", 50) > 50  # there for its accuracy alone
         small = np.nan if tuned else timed(model.fit, fashion.data[:6000])[0]

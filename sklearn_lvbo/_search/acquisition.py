@@ -27,8 +27,8 @@ def log_expected_improvement(mean: Array, std: Array, best: float) -> Array:
 
 
 def log_probability_of_improvement(mean: Array, std: Array, best: float) -> Array:
-    """With a margin of 1% of the values' spread, without which it takes ever smaller steps."""
-    return log_ndtr((best - 0.01 - mean) / std)
+    """With a margin of 5% of the values' spread, without which it takes ever smaller steps."""
+    return log_ndtr((best - 0.05 - mean) / std)
 
 
 def lower_confidence_bound(mean: Array, std: Array, best: float) -> Array:
