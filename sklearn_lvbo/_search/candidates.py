@@ -125,7 +125,7 @@ class LatentBox:
         if q > 3:
             steps *= rng.random((count, q)) < rng.uniform(0, 1.5, (count, 1))
         steps /= np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1e-9)
-        steps *= np.exp(rng.uniform(*np.log(sizes), (count, 1))) * self._units()
+        steps *= np.exp(rng.uniform(np.log(sizes[0]), np.log(sizes[1]), (count, 1))) * self._units()
         return self._clip(centres[rng.integers(len(centres), size=count)] + steps)
 
     def _gaps(self, Z: Array, trials: Sequence[Trial]) -> Array:
