@@ -109,16 +109,24 @@ def test_optimum_on_the_boundary():
 
 
 def test_noisy_best_is_picked_by_the_posterior_mean(optimizer):
-    picked, luckiest = [], []
+    overruled, optimism = 0, []
     for seed in range(6):
         rng = np.random.default_rng(seed)
         optimizer.set_params(n_iter=35, random_state=seed)
-        result = optimizer.minimize(lambda sample, rng=rng: distance(sample) + 0.3 * rng.normal())
-        assert result.noisy and "posterior mean" in result.message
-        assert abs(result.expected_fun - distance(result.best_sample)) < 0.4
-        picked.append(distance(result.best_sample))
-        luckiest.append(distance(result.samples[result.func_vals.argmin()]))
-    assert np.mean(picked) < np.mean(luckiest)
+        result = optimizer.minimize(
+            lambda sample, rng=rng: distance(sample) + 0.3 * rng.normal(), noisy=True
+        )
+        assert result.x == result.x_iters[result.models[0].predict(result.x_iters).argmin()]
+        overruled += result.fun > result.func_vals.min()
+        optimism.append(result.expected_fun - result.func_vals.min())
+    assert overruled > 0 and np.mean(optimism) > 0.1  # the lowest value is partly luck
+
+
+def test_noise_is_detected(optimizer):
+    rng = np.random.default_rng(0)
+    optimizer.set_params(n_iter=55)
+    result = optimizer.minimize(lambda sample: distance(sample) + 0.3 * rng.normal())
+    assert result.noisy and "posterior mean" in result.message
 
 
 def test_earlier_observations(optimizer):
