@@ -47,6 +47,7 @@ class Schedule:
     tol: float
     solver: str
     report: Callable[[float], None]
+    restart_often: bool = False
 
 
 class LatentModel(ABC):
@@ -106,7 +107,8 @@ class LatentModel(ABC):
 
         tol = schedule.tol * self.data.n_values
         # Wide data pins latents so tightly that its first restart gains more than any steps.
-        length = 6 if self.data.X.shape[1] >= 100 else 15
+        wide = self.data.X.shape[1] >= 100
+        length = 6 if wide else 15
         while (done := len(losses)) < schedule.max_iter:
             decoder = self.decoder(parameters)
             if done:
@@ -124,7 +126,8 @@ class LatentModel(ABC):
             ran = len(losses) - done
             if not ran or (done and abs(losses[done - 1] - losses[-1]) < tol * ran):
                 break
-            length = max(15, len(losses) // 3)
+            if not (wide and schedule.restart_often):
+                length = max(15, len(losses) // 3)
         if not losses:
             report(self.objective(parameters)[0])
         return parameters
@@ -138,6 +141,8 @@ class InducingModel(LatentModel):
         n, early = len(self.data.X), 3 * schedule.max_iter // 4
         if n <= 1.5 * SAMPLE_ROWS or not early:
             return super().train(parameters, schedule)
+        # Many rows pin the decoder, so it is rows changing places that moves the layout.
+        schedule = replace(schedule, restart_often=True)
         rows = np.sort(np.random.default_rng(0).choice(n, SAMPLE_ROWS, replace=False))
         model = type(self)(self.data.subset(rows), self.kernel, self.workers)
         losses: list[float] = []
