@@ -129,13 +129,17 @@ class LatentBox:
         return self._clip(centres[rng.integers(len(centres), size=count)] + steps)
 
     def _gaps(self, Z: Array, trials: Sequence[Trial]) -> Array:
-        """The distance from each point to the nearest proposed trial."""
-        taken = [trial.latent for trial in trials if trial.origin == self.origin]
-        if not taken:
+        """The distance from each point to the nearest trial."""
+        if not trials:
             return np.full(len(Z), np.inf)
         centre, units = (self._low + self._high) / 2, self._units()
-        squares = squared_distances((Z - centre) / units, (np.array(taken) - centre) / units)
+        taken = np.array([trial.latent for trial in trials])
+        squares = squared_distances((Z - centre) / units, (taken - centre) / units)
         return np.sqrt(squares.min(axis=1))
+
+    def _is_new(self, Z: Array, trials: Sequence[Trial]) -> Array:
+        """A real sample differs from its latent's decoding, so only a proposal can be repeated."""
+        return self._gaps(Z, [trial for trial in trials if trial.origin == self.origin]) > _CLOSEST
 
     def _realise(self, Z: Array, trials: Sequence[Trial]) -> dict[int, Candidate]:
         """By row, the points that are new and feasible as they would be evaluated."""
@@ -145,7 +149,7 @@ class LatentBox:
             X = self._space.decode(Z)
         return {
             int(row): Candidate(Z[row].copy(), X[row].copy())
-            for row in np.flatnonzero(self._gaps(Z, trials) > _CLOSEST)
+            for row in np.flatnonzero(self._is_new(Z, trials))
             if not self._constraints.violation(X[row])
         }
 
@@ -195,7 +199,7 @@ class LatentBox:
         order = np.argsort(-scores, kind="stable")
         for start in range(0, len(order), 4 * _SHORTLIST):
             rows = order[start : start + 4 * _SHORTLIST]
-            rows = rows[self._gaps(Z[rows], trials) > _CLOSEST]
+            rows = rows[self._is_new(Z[rows], trials)]
             if self._constraints and len(rows):
                 samples = self._space.decode(Z[rows])
                 rows = rows[[not self._constraints.violation(sample) for sample in samples]]
@@ -224,9 +228,7 @@ class LatentBox:
             new = self._around(
                 leaders, 64 * min(q, 6), (0.002 if self._constraints else 0.01, 1.0), rng
             )
-            # Under a latent distance, empty space looks promising merely for being far away.
-            roam = self._settings.own_bounds or not distance.survey_trials
-            if roam and step % 3 == 0:
+            if (self._settings.own_bounds or distance.roams) and step % 3 == 0:
                 new = np.vstack([new, self._uniform(64, rng)])
             scores = score(np.vstack([distance.describe(new), described]))
             Z, scores = self._elite(np.vstack([new, Z]), scores, trials)

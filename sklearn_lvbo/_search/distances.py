@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,9 +51,12 @@ class Distance(ABC):
     and ``correlate`` finishes. theta holds log length scales, with a Gaussian prior.
     """
 
-    # A latent distance cannot tell that far regions decode alike, so one basin would trap the
-    # search. Until this many trials, two proposals in three survey the data instead.
+    # The first basin that a search finds would trap it. So until this many trials, two proposals
+    # in three survey the data instead.
     survey_trials = 18
+    # Under a latent distance, empty space looks promising merely for being far away.
+    roams = False
+    _length_spread = 0.3  # the prior deviation of one log length scale from the others
     _pair_rank = 1  # a pair takes q to this power in numbers
 
     def __init__(self, space: LatentSpace, profile: Profile, real_samples: bool = False) -> None:
@@ -80,7 +84,7 @@ class Distance(ABC):
     def prior_precision(self) -> Array:
         """Length scales may move together more freely than apart."""
         p = len(self.prior_mean)
-        return np.linalg.inv(0.5**2 * np.ones((p, p)) + 0.3**2 * np.eye(p))
+        return np.linalg.inv(0.5**2 * np.ones((p, p)) + self._length_spread**2 * np.eye(p))
 
     def __call__(self, theta: Array, A: Array, B: Array) -> Array:
         """The correlations between described points, in bounded memory."""
@@ -131,30 +135,60 @@ class Euclidean(_Squares):
         return described * self.space.units + self.space.centre
 
 
-class Decoded(_Squares):
-    """Between decoded samples: the chord under the geodesic."""
+class _Frame(NamedTuple):
+    """What standardises features, their leading axes, and the described columns of each band."""
 
-    survey_trials = 0
+    mean: Array
+    scale: float
+    axes: Array
+    bands: list[slice]
+
+
+class Decoded(_Squares):
+    """Between decoded samples: the chord under the geodesic.
+
+    An objective may hang on the samples' broad shape or on their detail. So their principal axes
+    are split into bands, each with its own length scale.
+    """
+
+    survey_trials = 12
+    roams = True
+    _length_spread = 0.6
     _pair_rank = 0
+    _band_ends = (0.5, 0.9)  # shares of the variance; the last band takes all the rest
 
     @property
     def prior_mean(self) -> Array:
-        return np.array([0.7])
+        return np.full(len(self._band_ends) + 1, 0.7)
 
     def _features(self, Z: Array) -> Array:
         return self.space.decode(Z) if self.real_samples else self.space.features(Z)
 
     @cached_property
-    def _scaling(self) -> tuple[Array, float]:
+    def _frame(self) -> _Frame:
         features = self._features(self.space.reference[::3])
-        return features.mean(axis=0), float(np.sqrt(features.var(axis=0).sum())) or 1.0
+        mean = features.mean(axis=0)
+        _, values, axes = np.linalg.svd(features - mean, full_matrices=False)
+        sums = np.cumsum(values**2) / len(features)
+        ends = 1 + np.searchsorted(sums, sums[-1] * np.array(self._band_ends))
+        bands = [slice(*pair) for pair in pairwise([0, *ends, None])]
+        return _Frame(mean, float(np.sqrt(sums[-1])) or 1.0, axes[: ends[-1]], bands)
 
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         features = X if self.real_samples and X is not None else self._features(Z)
-        return (features - self._scaling[0]) / self._scaling[1]
+        mean, scale, axes, _ = self._frame
+        features = (features - mean) / scale
+        scores = features @ axes.T
+        return np.hstack([scores, features - scores @ axes])
 
     def pair(self, A: Array, B: Array) -> Array:
-        return squared_distances(A, B)[None]
+        return np.array([squared_distances(A[:, band], B[:, band]) for band in self._frame.bands])
+
+    def __call__(self, theta: Array, A: Array, B: Array) -> Array:
+        scale = np.empty(A.shape[1])
+        for band, value in zip(self._frame.bands, np.exp(-theta), strict=True):
+            scale[band] = value
+        return self.profile(squared_distances(A * scale, B * scale))[0]
 
 
 class Wasserstein(_Squares):

@@ -95,7 +95,7 @@ def run(
             parallel = stack.enter_context(pool)
 
         def evaluate(batch: list[Trial]) -> Iterable[_Outcome]:
-            if len(batch) == 1 and batch_size == 1:
+            if batch_size == 1:
                 return [_evaluate(func, batch[0].id, batch[0].sample)]
             return parallel(delayed(_evaluate)(func, trial.id, trial.sample) for trial in batch)
 

@@ -88,9 +88,8 @@ class GPSurrogate:
         correlation, backward = self.distance.correlate(parameters["theta"], self._pairs)
         K = signal * (correlation + _BIAS)
         fit = marginal_likelihood(K, noise, self.warp(power)[self._rows, None] - 1)
-        stretch = self.warp.logs[
-            self._rows
-        ].sum()  # the warp's log Jacobian is (power - 1) times this
+        # The warp's log Jacobian is (power - 1) times this.
+        stretch = self.warp.logs[self._rows].sum()
         gradients = {
             "theta": signal * backward(fit.d_K),
             "log_signal": np.vdot(fit.d_K, K) + fit.d_log_noise,

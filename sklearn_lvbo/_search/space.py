@@ -59,9 +59,8 @@ def _call(method: Callable[..., Any], array: Array) -> Array:
     with warnings.catch_warnings():
         # The optimizer has checked the names; from here on there are only arrays.
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        return np.ascontiguousarray(
-            method(array.copy()), dtype=np.float64
-        )  # a step may work in place
+        result = method(array.copy())  # a step may work in place
+    return np.ascontiguousarray(result, dtype=np.float64)
 
 
 def fit_reducer(reducer: Any, X: Any, y: Any, data: Array) -> tuple[Any, dict[str, Any]]:

@@ -89,7 +89,7 @@ def test_each_kernel_follows_the_distance_that_it_names(space):
 
     pairs = [z + 1e-3 * np.random.default_rng(0).normal(size=(2, 3)) for z in space.embedding[:6]]
     chords = [np.sum(np.subtract(*space.decode(Z)) ** 2) for Z in pairs]
-    ratios = np.array([squared_distance(space, "decoded", [0.0], Z) for Z in pairs]) / chords
+    ratios = np.array([squared_distance(space, "decoded", [0.0] * 3, Z) for Z in pairs]) / chords
     assert np.ptp(ratios) < 1e-4 * ratios.mean()
     arcs = [approximate_geodesic_distance(space.metric, *Z) ** 2 for Z in pairs]
     assert (
