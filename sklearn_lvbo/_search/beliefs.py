@@ -52,10 +52,9 @@ class Beliefs:
     def _observe(self, trials: Sequence[Trial]) -> Observations:
         rows = []
         for trial in trials:
-            key = b"%d:" % trial.id + trial.latent.tobytes()
-            if key not in self._described:
-                self._described[key] = self._describe(trial)
-            rows.append(self._described[key])
+            if trial._key not in self._described:
+                self._described[trial._key] = self._describe(trial)
+            rows.append(self._described[trial._key])
         points, sigma_points, weights = zip(*rows, strict=True)
         y = np.array([trial.value for trial in trials])
         uncertain = weights[0] is not None

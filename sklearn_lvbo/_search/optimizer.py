@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import Tags, check_random_state
@@ -17,24 +16,13 @@ from .._reducers.bayesian_gplvm import BayesianGPLVM
 from .._seeding import seed_unseeded
 from .._validation import check_count, check_latents, check_option, check_table
 from .driver import ON_ERROR, check_callbacks, run
-from .objectives import blend_of, distance_to
+from .many_targets import search_rows
+from .objectives import Objective, blend_of, distance_to
 from .result import SearchResult
 from .samples import check_samples, check_start, check_target, warn_if_off_scale
 from .settings import Settings, check_options, resolve_bounds
 from .space import LatentSpace, accepts_nan, check_reducer, fit_reducer
 from .study import Study
-
-
-def _search_rows(settings: Settings, metric: Any, X: Array) -> list[list[float]]:
-    """For each row, the latent point that its search finds, followed by the distance reached."""
-    found = []
-    for row in X:
-        objective = distance_to(row.astype(np.float64), metric, settings.sample_shape)
-        result = run(Study(settings, noisy=False), objective, callbacks=[])
-        if not result.success:
-            raise ValueError("The metric gave no finite distance for a row of X.")
-        found.append([*result.x, result.fun])
-    return found
 
 
 @public
@@ -230,8 +218,7 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         return LatentSpace(self.reducer_, self._summary, self.clip)
 
     def _settings(self) -> Settings:
-        space = self._space()
-        return Settings.from_options(self, space, self._current_seed())
+        return Settings.from_options(self, self._space(), self._current_seed())
 
     @property
     def bounds_(self) -> Array:
@@ -345,9 +332,9 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         return check_target(given, self.sample_shape_, self._summary, names)
 
     def _match(
-        self, func: Callable[[Array], float], target: Array, candidates: Any, callback: Any
+        self, settings: Settings, func: Objective, target: Array, candidates: Any, callback: Any
     ) -> SearchResult:
-        settings = replace(self._settings(), sample_shape=target.shape)
+        settings = replace(settings, sample_shape=target.shape)
         if candidates is not None:
             candidates = check_samples(
                 candidates, self.sample_shape_, "candidates", settings.feature_names
@@ -376,10 +363,10 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
             ``best_sample`` has the target's shape, ``fun`` is its distance, and
             ``reconstruction_distance`` is what ``reducer_`` reaches by seeing the target.
         """
-        space = self._settings().space
-        target = self._check_target(target_image)
+        settings = self._settings()
+        space, target = settings.space, self._check_target(target_image)
         distance = distance_to(target, self.metric, self.sample_shape_)
-        result = self._match(distance, target, candidates, callback)
+        result = self._match(settings, distance, target, candidates, callback)
         result.reconstruction_distance = np.nan
         if accepts_nan(self.reducer_) or not np.isnan(target).any():
             reconstruction = space.decode(space.encode(target.reshape(1, -1)))[0]
@@ -409,28 +396,23 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         SearchResult
             ``fun`` is the weighted mean of the squared distances to the targets.
         """
-        self._settings()
+        settings = self._settings()
         framed = hasattr(target_images, "columns")
         given = self._validate(target_images, reset=False)[0] if framed else target_images
         targets = [self._check_target(image) for image in given]
         if not targets:
             raise ValueError("target_images is empty. Pass a list of at least one target.")
         distances = [distance_to(target, self.metric, self.sample_shape_) for target in targets]
-        return self._match(blend_of(distances, weights), targets[0], None, callback)
+        return self._match(settings, blend_of(distances, weights), targets[0], None, callback)
 
-    def _search_each(self, X: ArrayLike) -> Array:
+    def _search_each(self, X: ArrayLike) -> tuple[Array, Array]:
         settings = self._settings()
         data, shape = self._validate(X, reset=False)
         if np.isnan(data).all(axis=1).any():
             raise ValueError("A row of X is all NaN, so there is nothing to match.")
         warn_if_off_scale(data, self._summary)
         settings = replace(settings, sample_shape=max(self.sample_shape_, shape, key=len))
-        # A few large tasks, since each one carries the reducer to its worker.
-        parts = np.array_split(data, min(len(data), 2 * effective_n_jobs(self.n_jobs)))
-        found = Parallel(self.n_jobs)(
-            delayed(_search_rows)(settings, self.metric, p) for p in parts
-        )
-        return np.vstack(found)
+        return search_rows(settings, self.metric, data, self.n_jobs)
 
     def transform(self, X: ArrayLike) -> Array:
         """Run a search for each row. ``reducer_.transform`` is far quicker, as it sees the rows.
@@ -445,7 +427,7 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         ndarray of shape (n_samples, n_components)
             The best latent point of each search.
         """
-        return self._search_each(X)[:, :-1]
+        return self._search_each(X)[0]
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """Minus the mean distance that a search for each row reaches.
@@ -462,7 +444,7 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         float
             Higher is better.
         """
-        return -float(self._search_each(X)[:, -1].mean())
+        return -float(self._search_each(X)[1].mean())
 
     def inverse_transform(self, Z: ArrayLike) -> Array:
         """Decode latent points as a search would, with ``clip`` applied.

@@ -24,6 +24,7 @@ from .result import SearchResult, build_result
 from .samples import check_samples, check_value
 from .settings import Settings
 from .storage import StudyFile
+from .translation import Translator
 from .trial import Trial
 
 
@@ -67,12 +68,11 @@ class Study:
             raise ValueError(f"noisy must be True, False or 'auto'; got {noisy!r}.")
         self._settings, self._noisy = settings, noisy
         self._constraints = Constraints(constraints, settings.sample_shape)
-        self._domain: LatentBox | Catalogue
-        if candidates is None:
-            self._domain = LatentBox(settings, self._constraints)
-        else:
+        self._catalogue = None
+        if candidates is not None:
             X = self._check_samples(candidates, "candidates")
-            self._domain = Catalogue(settings, self._constraints, X)
+            self._catalogue = Catalogue(settings, self._constraints, X)
+        self._domain = self._catalogue or LatentBox(settings, self._constraints)
         self._file = None
         if storage is not None:
             self._file = StudyFile(storage, settings.seed, settings.sample_shape)
@@ -80,7 +80,7 @@ class Study:
         self._proposer = Proposer(self._settings, self._domain)
         self._lock = threading.RLock()
         self._trials: list[Trial] = []
-        self._translations: dict[bytes, dict[str, Any]] = {}
+        self._translate = Translator(settings.space, self._catalogue)
         with self._transaction():
             pass  # reads the file, so that a damaged one is refused now
 
@@ -104,38 +104,6 @@ class Study:
                 yield trials
             self._trials = trials
 
-    def _translate(self, stored: list[Trial]) -> list[Trial]:
-        """Stored trials in terms of this reducer and catalogue. The file keeps the originals."""
-        keys = [b"%d:" % trial.id + trial.latent.tobytes() for trial in stored]
-        moved = 0
-        for key, trial in zip(keys, stored, strict=True):
-            if key not in self._translations:
-                self._translations[key] = changes = self._changes(trial)
-                moved += "latent" in changes
-        if moved:
-            warnings.warn(
-                f"{moved} stored trials came from a different or refitted reducer. Their samples "
-                "were re-encoded; samples and values are unchanged.",
-                stacklevel=6,
-            )
-        changed = (self._translations[key] for key in keys)
-        return [replace(t, **c) if c else t for t, c in zip(stored, changed, strict=True)]
-
-    def _changes(self, trial: Trial) -> dict[str, Any]:
-        space, sample = self._settings.space, trial.sample.reshape(1, -1)
-        changes: dict[str, Any] = {}
-        if isinstance(self._domain, Catalogue):
-            changes["index"] = self._domain.find(sample[0], hint=trial.index)
-        same_width = trial.latent.shape == space.centre.shape
-        if same_width and trial.origin == "proposed" and space.decodes_to(trial.latent, sample[0]):
-            return changes
-        latent = space.encode(sample)[0]
-        close = same_width and np.allclose(latent, trial.latent, 0, 1e-3 * space.spread.max())
-        if trial.origin == "proposed" or not close:
-            changes["latent"] = latent
-            changes["origin"] = "reencoded" if trial.origin == "proposed" else trial.origin
-        return changes
-
     def _append(self, trials: list[Trial], latent: Array, sample: Array, **fields: Any) -> Trial:
         fields = {"state": "pending", "value": np.nan, **fields}
         sample = sample.reshape(self._settings.sample_shape).copy()
@@ -146,13 +114,13 @@ class Study:
         return trial
 
     def _append_real(self, trials: list[Trial], sample: Array, **fields: Any) -> Trial:
-        index = self._domain.find(sample) if isinstance(self._domain, Catalogue) else None
+        index = self._catalogue.find(sample) if self._catalogue else None
         latent = self._settings.space.encode(sample[None])[0]
         return self._append(trials, latent, sample, index=index, **fields)
 
     def _propose(self, trials: list[Trial], n: int) -> list[Trial]:
-        if isinstance(self._domain, Catalogue):
-            n = min(n, len(self._domain.remaining(trials)))
+        if self._catalogue:
+            n = min(n, len(self._catalogue.remaining(trials)))
         new = []
         for _ in range(n):
             latent, sample, row = self._proposer.propose(trials)
@@ -279,7 +247,7 @@ class Study:
         return self._result("")
 
     def _catalogue_is_spent(self) -> bool:
-        return isinstance(self._domain, Catalogue) and not len(self._domain.remaining(self._trials))
+        return self._catalogue is not None and not len(self._catalogue.remaining(self._trials))
 
     def _result(self, ending: str, bare: bool = False) -> SearchResult:
         """With ``bare``, neither the file nor the surrogate is touched."""

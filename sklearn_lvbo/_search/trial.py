@@ -40,3 +40,8 @@ class Trial:
     sample: Array = field(repr=False)
     index: int | None = None
     error: str | None = None
+
+    @property
+    def _key(self) -> bytes:
+        """For caches. The id alone would outlive a transaction that was rolled back."""
+        return b"%d:" % self.id + self.latent.tobytes()

@@ -164,6 +164,14 @@ def test_growing_from_a_sample_places_every_row(model, monkeypatch):
     assert np.sqrt(np.mean((model.inverse_transform(model.embedding_) - rows) ** 2)) < 0.03
 
 
+def test_a_large_fit_of_wide_data_is_as_good_as_a_plain_one(fashion, monkeypatch):
+    model = BayesianGPLVM(n_inducing=15, max_iter=48, random_state=0)
+    plain = model.fit(fashion.data[:900]).score(fashion.test_data)
+    monkeypatch.setattr(models, "SAMPLE_ROWS", 450)
+    assert model.fit(fashion.data[:900]).score(fashion.test_data) > plain - 5
+    assert model.n_iter_ == 48
+
+
 def test_counts_are_capped_and_visible():
     assert BayesianGPLVM(n_inducing=500, max_iter=2).fit(X).n_inducing_ == 60
     sparse = SparseGPLVM(n_active=500, max_iter=2).fit(np.repeat(X, 2, axis=0))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import manifold
 from joblib import parallel_config
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
@@ -145,6 +146,15 @@ def test_earlier_observations(optimizer):
         optimizer.minimize(func, x0=X[:2], constraints=lambda sample: False)
     with pytest.raises(ValueError, match="y0 has 2 values"):
         optimizer.minimize(func, x0=X[:3], y0=[1, 2])
+
+
+@pytest.mark.parametrize("name", ["decoded", "euclidean"])
+def test_the_survey_keeps_away_from_outside_observations(optimizer, name):
+    study = optimizer.set_params(distance=name).create_study()
+    crowd = X[np.argsort(np.linalg.norm(X - TARGETS[0], axis=1))[:7]]
+    known = np.array([study.add(sample, distance(sample)).latent for sample in crowd])
+    gaps = cdist(np.vstack([study.ask()[0].latent, optimizer.embedding_]), known).min(axis=1)
+    assert gaps[0] > np.median(gaps)
 
 
 def test_observations_are_modelled_as_the_samples_that_they_are():

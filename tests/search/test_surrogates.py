@@ -63,6 +63,24 @@ def test_hyperparameter_gradients(space, name, kernel):
             np.testing.assert_allclose(gradients[key], expected, rtol=1e-5, atol=1e-6, err_msg=key)
 
 
+@pytest.mark.parametrize("name", DISTANCES)
+def test_predictions_use_the_kernel_that_was_fitted(space, name):
+    rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES["matern52"])
+    A, B = distance.describe(space.embedding[:9]), distance.describe(space.embedding[9:14])
+    theta = distance.prior_mean + rng.normal(size=len(distance.prior_mean))
+    assert_close(distance(theta, A, B), distance.correlate(theta, distance.pair(A, B))[0], 1e-9)
+
+
+def test_decoded_distance_learns_whether_shape_or_detail_matters():
+    X = np.random.default_rng(0).normal(size=(600, 3)) * [3, 2, 0.5]
+    space = LatentBayesOptimizer(PCA(3)).fit(X)._space()
+    distance, Z = DISTANCES["decoded"](space, PROFILES["matern52"]), space.embedding[:40]
+    for axis in range(3):
+        y = np.sin(Z[:, axis] / Z[:, axis].std())
+        model = GPSurrogate(distance, Observations(distance.describe(Z), y))
+        assert model.parameters["theta"].argmin() == axis
+
+
 def squared_distance(space, name, theta, Z, Z_var=None):
     distance = DISTANCES[name](space, PROFILES["rbf"])
     points = distance.describe(Z, Z_var=Z_var)
