@@ -87,12 +87,15 @@ class Beliefs:
             labels = np.repeat([0.0, 1.0], [len(usable), len(failed)])
             points = self._observe(usable + failed).points
             classifier = FailureModel(self.distance, Observations(points, labels))
+            # Failing regions stay unknown, so their promise never fades and would outweigh any
+            # fixed power of the chance. Each recent failure makes the search more careful.
+            latest = np.argsort([trial.id for trial in usable + failed])[-5:]
+            caution = 2 * 5 ** labels[latest].sum()
 
         def score(points: Array) -> Array:
             scores = self._settings.acquisition(*model.predict(points), best)
             if classifier is not None:
-                # Squared, since the acquisition can be huge just where nothing is known.
-                scores = scores + 2 * classifier.log_chance(points)
+                scores = scores + caution * classifier.log_chance(points)
             return scores
 
         return score

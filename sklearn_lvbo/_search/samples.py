@@ -1,6 +1,7 @@
 """Checks of the samples, targets and values that users hand to a search."""
 
 import warnings
+from decimal import Decimal
 from math import prod
 from numbers import Real
 from typing import Any
@@ -113,7 +114,7 @@ def check_start(
 def check_value(given: Any) -> float:
     """One real number, which may be NaN or infinite."""
     value = given.item() if hasattr(given, "item") and np.prod(np.shape(given)) == 1 else given
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         raise TypeError(
             f"An objective value must be one real number, or NaN for a failure; got {given!r}."
         )

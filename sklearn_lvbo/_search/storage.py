@@ -61,6 +61,10 @@ class StudyFile:
     """Every access is a transaction on a fresh connection, so processes can share the file."""
 
     def __init__(self, path: str | os.PathLike[str], seed: int, shape: tuple[int, ...]) -> None:
+        if not isinstance(path, str | os.PathLike) or path == ":memory:":
+            raise ValueError(
+                f"storage must be a file's path, or None for a study in memory; got {path!r}."
+            )
         self.path = Path(path).expanduser().resolve()
         if not self.path.parent.is_dir() or self.path.is_dir():
             raise FileNotFoundError(

@@ -64,7 +64,7 @@ class Study:
         candidates: Any = None,
         noisy: bool | str = "auto",
     ) -> None:
-        if not isinstance(noisy, bool) and noisy != "auto":
+        if not isinstance(noisy, bool | np.bool_) and noisy != "auto":
             raise ValueError(f"noisy must be True, False or 'auto'; got {noisy!r}.")
         self._settings, self._noisy = settings, noisy
         self._constraints = Constraints(constraints, settings.sample_shape)

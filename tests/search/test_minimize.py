@@ -70,6 +70,23 @@ def test_failures_are_kept_and_avoided(optimizer, failure, surrogate):
         assert result.trials[bad.argmax()].error == "ValueError: no"
 
 
+@pytest.mark.parametrize("batch_size", [1, 3])
+def test_an_optimum_among_the_failures_does_not_lure_the_search(batch_size):
+    optimizer = LatentBayesOptimizer(PCA(2)).fit(X)
+    Z = np.random.default_rng(0).uniform(*optimizer.bounds_.T, (20000, 2))
+    grid, failures, regrets = optimizer.inverse_transform(Z), [], []
+    for seed, target in enumerate(TARGETS[:5]):
+
+        def func(samples, target=target):
+            distances = np.linalg.norm(samples - target, axis=-1)
+            return np.where(distances < 0.8, np.nan, distances)
+
+        result = optimizer.set_params(random_state=seed).minimize(func, batch_size=batch_size)
+        failures.append(np.isnan(result.func_vals[15:]).mean())
+        regrets.append(result.fun - np.nanmin(func(grid)))
+    assert np.mean(failures) < 0.65 and np.mean(regrets) < 0.08  # it homes in on the edge
+
+
 def test_every_evaluation_fails(optimizer):
     with pytest.warns(UserWarning, match="Every evaluation failed.*ZeroDivisionError"):
         result = optimizer.minimize(lambda sample: 1 / 0, on_error="record")

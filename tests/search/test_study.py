@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -188,6 +189,19 @@ def test_unusable_file_is_refused_and_left_alone(optimizer, path, spoil, message
     with pytest.raises(ValueError, match=message):
         optimizer.create_study(path)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("storage", [":memory:", 3])
+def test_storage_that_names_no_file(optimizer, storage):
+    with pytest.raises(ValueError, match="None for a study in memory"):
+        optimizer.create_study(storage)
+
+
+def test_values_as_a_database_or_numpy_gives_them(optimizer):
+    study = optimizer.create_study(noisy=np.False_)
+    for trial, value in zip(study.ask(2), [Decimal("1.5"), np.array([2])], strict=True):
+        study.tell(np.int64(trial.id), value)
+    assert study.result().func_vals.tolist() == [1.5, 2.0]
 
 
 def test_two_processes_share_a_budget(optimizer, path, tmp_path):
