@@ -23,27 +23,23 @@ def first(fashion, n_train, n_test):
     )
 
 
+def measure(model, fashion, against_a_tenth=True):
+    small = timed(model.fit, fashion.data[:6000])[0] if against_a_tenth else np.nan
+    large = timed(model.fit, fashion.data)[0]
+    trip = quality(model, first(fashion, None, N_DECODED))[1]
+    row(f"  {' '.join(str(model).split())}", quality(model, fashion)[0], trip, large, large / small)
+
+
 def full_size(fashion):
     import umap
 
     row("60,000 images", "error, %", "round trip", "seconds", "/ 6,000")
-    for model in (
-        BayesianGPLVM(random_state=0),
-        BayesianGPLVM(n_inducing=150, max_iter=120, random_state=0),
-        SparseGPLVM(random_state=0),
-        VAEReducer(max_iter=5, random_state=0),
-    ):
-        tuned = getattr(model, "n_inducing", 50) > 50  # there for its accuracy alone
-        small = np.nan if tuned else timed(model.fit, fashion.data[:6000])[0]
-        large = timed(model.fit, fashion.data)[0]
-        trip = quality(model, first(fashion, None, N_DECODED))[1]
-        row(
-            f"  {model}".replace("random_state=0", ""),
-            quality(model, fashion)[0],
-            trip,
-            large,
-            large / small,
-        )
+    for seed in range(3):  # the error depends on the layout that a fit falls into
+        measure(BayesianGPLVM(random_state=seed), fashion)
+    measure(SparseGPLVM(random_state=0), fashion)
+    measure(VAEReducer(max_iter=10, random_state=0), fashion)
+    sharpest = SparseGPLVM(approximation="inducing", n_active=500, max_iter=100, random_state=0)
+    measure(sharpest, fashion, against_a_tenth=False)
 
     seconds, peer = timed(umap.UMAP().fit, fashion.data)
     Z = peer.transform(fashion.test_data)
