@@ -11,7 +11,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM
-from sklearn_lvbo._core.kernels import RBF, Biased
+from sklearn_lvbo._core.kernels.latent import RBF, Biased
 from sklearn_lvbo._core.missing import Data
 from sklearn_lvbo._core.models import HYPERPRIOR_STD, ExactModel, Schedule, starting_parameters
 from sklearn_lvbo._core.parallel import single_threaded_blas

@@ -5,9 +5,9 @@ from ._reducers.gplvm import GPLVM
 from ._reducers.sparse_gplvm import SparseGPLVM
 from ._reducers.vae_reducer import VAEReducer
 from ._search.optimizer import LatentBayesOptimizer
-from ._search.result import SearchResult
-from ._search.study import Study
-from ._search.trial import Trial
+from ._search.study.result import SearchResult
+from ._search.study.study import Study
+from ._search.study.trial import Trial
 
 __version__ = "0.1.0"
 

@@ -22,11 +22,11 @@ from ._cli.inputs import (
     was_fitted_on,
     white_level,
 )
-from ._search.acquisition import ACQUISITIONS
-from ._search.distances import DISTANCES
+from ._search.models.acquisition import ACQUISITIONS
+from ._search.models.distances import DISTANCES
+from ._search.models.surrogates import SURROGATES
 from ._search.objectives import METRICS
 from ._search.settings import check_options
-from ._search.surrogates import SURROGATES
 from .datasets import load_fashion_sample, load_image
 
 __all__ = ["main"]

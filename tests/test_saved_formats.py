@@ -12,7 +12,7 @@ from helpers import manifold, with_gaps
 
 import sklearn_lvbo
 from sklearn_lvbo._persistence import STATE_VERSION
-from sklearn_lvbo._search.storage import FORMAT_VERSION
+from sklearn_lvbo._search.study.sqlite import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 NAMES = ["BayesianGPLVM", "GPLVM", "SparseGPLVM", "VAEReducer", "LatentBayesOptimizer"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
 from sklearn_lvbo._persistence import STATE_VERSION
-from sklearn_lvbo._search.storage import FORMAT_VERSION
+from sklearn_lvbo._search.study.sqlite import FORMAT_VERSION
 
 saved = Path(__file__).parents[1] / "tests" / "saved"
 rng = np.random.default_rng(0)

@@ -8,7 +8,7 @@ from sklearn.utils import Bunch
 
 from .._core import Array
 from .._search.optimizer import LatentBayesOptimizer
-from .._search.result import SearchResult
+from .._search.study.result import SearchResult
 from ..plotting import plot_convergence, plot_latent_space, plot_samples
 
 _MOST_SHOWN = 10

@@ -9,7 +9,7 @@ from sklearn.cluster import kmeans_plusplus
 
 from . import Array
 from .inference import PointEncoder
-from .kernels import Kernel
+from .kernels.latent import Kernel
 from .linalg import spread_indices, squared_distances
 from .missing import Data, take
 from .models import ExactModel, Schedule

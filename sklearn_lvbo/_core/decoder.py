@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from . import Array
-from .kernels import Kernel
+from .kernels.latent import Kernel
 from .linalg import add_diagonal, inverse_and_logdet, row_dots
 from .missing import hidden_rows
 from .parallel import blocks

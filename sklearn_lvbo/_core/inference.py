@@ -9,7 +9,7 @@ import numpy as np
 
 from . import Array
 from .decoder import GPDecoder
-from .kernels import RBF
+from .kernels.latent import RBF
 from .linalg import LOG_2PI, add_diagonal, row_dots, spread_indices
 from .missing import take
 from .parallel import blocks

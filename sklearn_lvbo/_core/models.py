@@ -10,7 +10,7 @@ from . import Array
 from .decoder import GPDecoder
 from .exact import marginal_likelihood
 from .inference import Encoder, PointEncoder, VariationalEncoder, mismatch
-from .kernels import Kernel
+from .kernels.latent import Kernel
 from .linalg import LOG_2PI, add_diagonal, inverse_factor, semidefinite_root, spread_indices
 from .missing import Data, take
 from .optimize import Parameters, minimize_scaled

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import Array
-from .kernels import MIN_EXPONENT, RBF, Kernel
+from .kernels.latent import MIN_EXPONENT, RBF, Kernel
 from .linalg import row_dots, squared_distances
 from .parallel import blocks
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from . import Array
 from .active_set import cluster_centres
-from .kernels import RBF, Biased
+from .kernels.latent import RBF, Biased
 from .missing import Data
 from .models import InducingModel, Schedule, starting_parameters
 from .parallel import Workers

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import Array
-from .kernels import RBF, Kernel
+from .kernels.latent import RBF, Kernel
 from .linalg import LOG_2PI, add_diagonal, add_jitter, inverse_and_logdet, inverse_factor
 from .missing import Data, take
 from .parallel import SERIAL, Workers

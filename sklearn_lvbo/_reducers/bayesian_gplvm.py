@@ -7,7 +7,7 @@ import numpy as np
 from .._core import Array
 from .._core.active_set import cluster_centres
 from .._core.decoder import GPDecoder
-from .._core.kernels import Kernel
+from .._core.kernels.latent import Kernel
 from .._core.memory import require_memory, sparse_fit_bytes
 from .._core.missing import Data
 from .._core.models import BayesianModel, Schedule

@@ -10,9 +10,9 @@ from tqdm.auto import tqdm
 
 from .._core import Array
 from .._core.decoder import GPDecoder
-from .._core.gpy_kernel import GPY_KERNELS, GPyKernel
 from .._core.inference import PointEncoder, VariationalEncoder
-from .._core.kernels import RBF, Biased, Kernel
+from .._core.kernels.gpy import GPY_KERNELS, GPyKernel
+from .._core.kernels.latent import RBF, Biased, Kernel
 from .._core.missing import Data
 from .._core.models import Schedule, starting_parameters
 from .._core.optimize import SOLVERS, Parameters

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core import Array
 from .._core.decoder import GPDecoder
-from .._core.kernels import Kernel
+from .._core.kernels.latent import Kernel
 from .._core.memory import exact_fit_bytes, require_memory
 from .._core.missing import Data
 from .._core.models import ExactModel, Schedule

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core import Array
 from .._core.decoder import GPDecoder
-from .._core.kernels import RBF
+from .._core.kernels.latent import RBF
 from .._core.linalg import JITTER
 from .._core.scaling import Scaling
 

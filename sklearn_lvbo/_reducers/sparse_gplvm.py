@@ -8,7 +8,7 @@ import numpy as np
 from .._core import Array
 from .._core.active_set import SELECTORS, train_active_set
 from .._core.decoder import GPDecoder
-from .._core.kernels import Kernel
+from .._core.kernels.latent import Kernel
 from .._core.memory import require_memory, sparse_fit_bytes
 from .._core.missing import Data
 from .._core.models import ExactModel, InducingModel, Schedule, noise_of

@@ -15,14 +15,14 @@ from .._persistence import VersionedEstimator, public
 from .._reducers.bayesian_gplvm import BayesianGPLVM
 from .._seeding import seed_unseeded
 from .._validation import check_count, check_latents, check_option, check_table
-from .driver import ON_ERROR, check_callbacks, run
-from .many_targets import search_rows
 from .objectives import Objective, blend_of, distance_to
-from .result import SearchResult
-from .samples import check_samples, check_start, check_target, warn_if_off_scale
 from .settings import Settings, check_options, resolve_bounds
-from .space import LatentSpace, accepts_nan, check_reducer, fit_reducer
-from .study import Study
+from .space.latent import LatentSpace, accepts_nan, check_reducer, fit_reducer
+from .space.samples import check_samples, check_start, check_target, warn_if_off_scale
+from .study.driver import ON_ERROR, check_callbacks, run
+from .study.many_targets import search_rows
+from .study.result import SearchResult
+from .study.study import Study
 
 
 @public

@@ -8,11 +8,11 @@ import numpy as np
 
 from .._core import Array
 from .._validation import check_count, check_flag, check_n_jobs, check_option
-from .acquisition import ACQUISITIONS, Acquisition
-from .distances import DISTANCES, PROFILES, Distance, Profile
+from .models.acquisition import ACQUISITIONS, Acquisition
+from .models.distances import DISTANCES, PROFILES, Distance, Profile
+from .models.surrogates import SURROGATES, RegressorSurrogate, SurrogateFactory, predicts_std
 from .objectives import METRICS
-from .space import LatentSpace
-from .surrogates import SURROGATES, RegressorSurrogate, SurrogateFactory, predicts_std
+from .space.latent import LatentSpace
 
 INITS = ("training", "random")
 

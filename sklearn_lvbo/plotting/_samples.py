@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .._core import Array
-from .._search.result import SearchResult
+from .._search.study.result import SearchResult
 from .._validation import check_count
 from ..metrics import geodesic_path
 from ._common import Plane, embedding_of, get_axes

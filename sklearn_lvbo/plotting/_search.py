@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .._core import Array
-from .._search.result import SearchResult
+from .._search.study.result import SearchResult
 from ._common import Plane, get_axes, legend_below
 
 

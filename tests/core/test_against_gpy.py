@@ -7,7 +7,7 @@ from helpers import assert_close
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_lvbo._core.kernels import RBF, Biased
+from sklearn_lvbo._core.kernels.latent import RBF, Biased
 from sklearn_lvbo._core.linalg import JITTER
 from sklearn_lvbo._core.missing import Data
 from sklearn_lvbo._core.models import BayesianModel, ExactModel, InducingModel, noise_of

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_lvbo._core.active_set import SELECTORS, ivm
-from sklearn_lvbo._core.gpy_kernel import GPyKernel
 from sklearn_lvbo._core.inference import PointEncoder
-from sklearn_lvbo._core.kernels import RBF
+from sklearn_lvbo._core.kernels.gpy import GPyKernel
+from sklearn_lvbo._core.kernels.latent import RBF
 from sklearn_lvbo._core.missing import Data
 from sklearn_lvbo._core.models import ExactModel
 from sklearn_lvbo._core.network import adam_step, count_parameters

@@ -13,7 +13,7 @@ from sklearn.manifold import Isomap
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM
 from sklearn_lvbo._core import models
 from sklearn_lvbo._core.active_set import SELECTORS
-from sklearn_lvbo._core.gpy_kernel import GPY_KERNELS
+from sklearn_lvbo._core.kernels.gpy import GPY_KERNELS
 
 X, HELD_OUT = np.split(manifold(noise=0.02), [60])
 PCA_ERROR = round_trip(PCA(2).fit(X), HELD_OUT)

@@ -22,9 +22,9 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from skopt import callbacks, plots
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
-from sklearn_lvbo._search.distances import DISTANCES
+from sklearn_lvbo._search.models.distances import DISTANCES
+from sklearn_lvbo._search.models.surrogates import SURROGATES
 from sklearn_lvbo._search.objectives import METRICS
-from sklearn_lvbo._search.surrogates import SURROGATES
 
 X, TARGETS = np.split(manifold(noise=0.01), [60])
 REDUCERS = {

@@ -10,15 +10,15 @@ from scipy.stats import norm
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
-from sklearn_lvbo._search.acquisition import ACQUISITIONS, log_expected_improvement
-from sklearn_lvbo._search.distances import DISTANCES, PROFILES
-from sklearn_lvbo._search.gp_surrogates import (
+from sklearn_lvbo._search.models.acquisition import ACQUISITIONS, log_expected_improvement
+from sklearn_lvbo._search.models.distances import DISTANCES, PROFILES
+from sklearn_lvbo._search.models.gp import (
     GPSurrogate,
     Observations,
     UncertainInputSurrogate,
     uncertain_inputs,
 )
-from sklearn_lvbo._search.values import Warp, find_penalties
+from sklearn_lvbo._search.models.warp import Warp, find_penalties
 from sklearn_lvbo.metrics import approximate_geodesic_distance, hellinger_distance
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import log_ndtr, softmax
 
-from .._core import Array
-from .._core.exact import marginal_likelihood
-from .._core.linalg import (
+from ..._core import Array
+from ..._core.exact import marginal_likelihood
+from ..._core.linalg import (
     JITTER,
     add_diagonal,
     inverse_factor,
@@ -17,11 +17,11 @@ from .._core.linalg import (
     semidefinite_root,
     spread_indices,
 )
-from .._core.missing import Data
-from .._core.optimize import Parameters, minimize_scaled
-from .._core.variational import Collapsed, collapsed_bound
+from ..._core.missing import Data
+from ..._core.optimize import Parameters, minimize_scaled
+from ..._core.variational import Collapsed, collapsed_bound
 from .distances import Distance
-from .values import Warp
+from .warp import Warp
 
 _TUNING_ROWS = 128  # enough to set a few hyperparameters; predictions use every trial
 _BIAS = 1.0  # the prior variance of a constant, in signal variances

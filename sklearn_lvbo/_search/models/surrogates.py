@@ -11,12 +11,12 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.tree import ExtraTreeRegressor
 
-from .._core import Array
-from .._core.linalg import squared_distances
-from .._seeding import seed_unseeded
+from ..._core import Array
+from ..._core.linalg import squared_distances
+from ..._seeding import seed_unseeded
 from .distances import Distance
-from .gp_surrogates import GPSurrogate, Observations, UncertainInputSurrogate
-from .values import Warp
+from .gp import GPSurrogate, Observations, UncertainInputSurrogate
+from .warp import Warp
 
 
 class Surrogate(Protocol):

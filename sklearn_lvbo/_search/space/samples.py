@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy.sparse import issparse
 
-from .._core import Array
+from ..._core import Array
 
 
 def _as_numbers(given: Any, name: str) -> Array:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Array
-from .._validation import check_latents
+from ..._core import Array
+from ..._validation import check_latents
+from ..settings import Settings
+from ..study.trial import Trial
 from .distances import Distance
-from .gp_surrogates import FailureModel, Observations, uncertain_inputs
-from .settings import Settings
+from .gp import FailureModel, Observations, uncertain_inputs
 from .surrogates import Surrogate
-from .trial import Trial
-from .values import find_penalties
+from .warp import find_penalties
 
 
 def split_trials(trials: Sequence[Trial]) -> tuple[list[Trial], list[Trial], list[Trial]]:

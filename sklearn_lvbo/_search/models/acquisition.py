@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
-from .._core import Array
+from ..._core import Array
 
 # From the predictive mean, deviation and the best value so far: a score to maximise.
 Acquisition = Callable[[Array, Array, float], Array]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._core import Array
-from .beliefs import Beliefs, split_trials
+from ..._core import Array
+from ..models.beliefs import Beliefs, split_trials
+from ..settings import Settings
+from ..skopt_adapter import choose
+from ..study.trial import Trial
 from .candidates import Candidate, Catalogue, LatentBox
-from .settings import Settings
-from .skopt_adapter import choose
-from .trial import Trial
 
 
 class Proposer:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import exprel
 
-from .._core import Array
+from ..._core import Array
 
 
 def find_penalties(y: Array) -> Array:

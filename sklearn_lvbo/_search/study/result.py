@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import OptimizeResult
 
-from .._persistence import public
-from .beliefs import Beliefs, FittedSurrogate, split_trials
-from .settings import Settings
-from .skopt_adapter import make_space
+from ..._persistence import public
+from ..models.beliefs import Beliefs, FittedSurrogate, split_trials
+from ..settings import Settings
+from ..skopt_adapter import make_space
 from .trial import Trial
 
 

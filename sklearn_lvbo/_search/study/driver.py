@@ -9,9 +9,9 @@ import numpy as np
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
-from .._core import Array
+from ..._core import Array
+from ..space.samples import check_value
 from .result import SearchResult
-from .samples import check_value
 from .study import Study
 from .trial import Trial
 

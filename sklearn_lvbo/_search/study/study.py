@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import Array
-from .._core.parallel import single_threaded_blas
-from .._persistence import public
-from .._validation import check_count, name_some
-from .candidates import Catalogue, LatentBox
-from .constraints import Constraints
-from .proposer import Proposer
+from ..._core import Array
+from ..._core.parallel import single_threaded_blas
+from ..._persistence import public
+from ..._validation import check_count, name_some
+from ..propose.candidates import Catalogue, LatentBox
+from ..propose.proposer import Proposer
+from ..settings import Settings
+from ..space.constraints import Constraints
+from ..space.samples import check_samples, check_value
 from .result import SearchResult, build_result
-from .samples import check_samples, check_value
-from .settings import Settings
-from .storage import StudyFile
+from .sqlite import StudyFile
 from .translation import Translator
 from .trial import Trial
 

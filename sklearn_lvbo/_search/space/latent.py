@@ -11,11 +11,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from .._core import Array
-from .._core.linalg import spread_indices
-from .._core.parallel import blocks
-from .._reducers.base import BaseReducer
-from .._reducers.gp_base import BaseGPReducer
+from ..._core import Array
+from ..._core.linalg import spread_indices
+from ..._core.parallel import blocks
+from ..._reducers.base import BaseReducer
+from ..._reducers.gp_base import BaseGPReducer
 
 _REFERENCE_ROWS = 768
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import Array
-from .._core.kernels import MIN_EXPONENT
-from .._core.linalg import add_diagonal, spread_indices, squared_distances
-from .._core.parallel import blocks
-from .space import LatentSpace
+from ..._core import Array
+from ..._core.kernels.latent import MIN_EXPONENT
+from ..._core.linalg import add_diagonal, spread_indices, squared_distances
+from ..._core.parallel import blocks
+from ..space.latent import LatentSpace
 
 # From a squared distance: the correlation, and its derivative.
 Profile = Callable[[Array], tuple[Array, Array]]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .candidates import Catalogue
-from .space import LatentSpace
+from ..propose.candidates import Catalogue
+from ..space.latent import LatentSpace
 from .trial import Trial
 
 

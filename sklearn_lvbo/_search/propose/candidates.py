@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import Array
-from .._core.linalg import squared_distances
-from .._core.parallel import blocks
-from .constraints import Constraints
-from .distances import Distance
-from .settings import Settings
-from .trial import Trial
+from ..._core import Array
+from ..._core.linalg import squared_distances
+from ..._core.parallel import blocks
+from ..models.distances import Distance
+from ..settings import Settings
+from ..space.constraints import Constraints
+from ..study.trial import Trial
 
 Score = Callable[[Array], Array]
 

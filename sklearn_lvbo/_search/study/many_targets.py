@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from .._core import Array
+from ..._core import Array
+from ..objectives import distance_to
+from ..settings import Settings
 from .driver import run
-from .objectives import distance_to
-from .settings import Settings
 from .study import Study
 
 

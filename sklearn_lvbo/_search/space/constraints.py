@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Array
+from ..._core import Array
 
 
 class Constraints:

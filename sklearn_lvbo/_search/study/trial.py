@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from .._core import Array
-from .._persistence import public
+from ..._core import Array
+from ..._persistence import public
 
 
 @public

@@ -1,0 +1,1 @@
+"""Every covariance function: those of the reducers, and those of the surrogates."""

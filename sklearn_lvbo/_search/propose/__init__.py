@@ -1,0 +1,1 @@
+"""Choosing the next trial. Each strategy has a file."""

@@ -1,0 +1,1 @@
+"""Keeping trials, running them, and reporting on them."""
