@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,13 @@ from .._persistence import VersionedEstimator
 from .._validation import check_amount, check_count, check_latents, check_table, name_some
 
 Encode = Callable[[Array, Array | None], Posterior]
+
+
+class Decoding(NamedTuple):
+    """A fitted decoder in scaled units, and the scaling that leads back to the user's."""
+
+    decoder: Any
+    scaling: Scaling
 
 
 class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEstimator, ABC):
@@ -266,6 +273,10 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
         width = 0.5 * n ** (-1 / (q + 4)) * self.embedding_.std(axis=0)
         centres = self.embedding_[rng.randint(n, size=n_samples)]
         return self.inverse_transform(centres + width * rng.standard_normal((n_samples, q)))
+
+    def __lvbo_decoding__(self) -> Decoding:
+        """The search's way to decode without validation. It is no part of the public interface."""
+        return Decoding(self._decoder(), self._scaling)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "embedding_")

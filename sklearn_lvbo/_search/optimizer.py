@@ -17,7 +17,8 @@ from .._seeding import seed_unseeded
 from .._validation import check_count, check_latents, check_option, check_table
 from .objectives import Objective, blend_of, distance_to
 from .settings import Settings, check_options, resolve_bounds
-from .space.latent import LatentSpace, accepts_nan, check_reducer, fit_reducer
+from .space.latent import LatentSpace
+from .space.reducer import accepts_nan, check_reducer, fit_reducer
 from .space.samples import check_samples, check_start, check_target, warn_if_off_scale
 from .study.driver import ON_ERROR, check_callbacks, run
 from .study.many_targets import search_rows
@@ -476,6 +477,11 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
             The metric at each point, in squared units of the training data.
         """
         return self._space().metric(check_latents(Z, self._n_features_out))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "_summary"):
+            self._summary.setdefault("scaled_noise", None)  # state version 1 lacks it
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "reducer_")

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
+from .._core.kernels.profiles import PROFILES, Profile
 from .._validation import check_count, check_flag, check_n_jobs, check_option
 from .models.acquisition import ACQUISITIONS, Acquisition
-from .models.distances import DISTANCES, PROFILES, Distance, Profile
+from .models.distances import DISTANCES, Distance
 from .models.surrogates import SURROGATES, RegressorSurrogate, SurrogateFactory, predicts_std
 from .objectives import METRICS
 from .space.latent import LatentSpace

@@ -8,6 +8,8 @@ from helpers import manifold
 from joblib import parallel_config
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from sklearn_lvbo import LatentBayesOptimizer
 
@@ -272,3 +274,16 @@ def test_dask_cluster(optimizer):
     assert len(stream.data) >= 8
     np.testing.assert_array_equal(result.func_vals, serial[0].func_vals)
     np.testing.assert_allclose(Z, serial[1], atol=1e-9)
+
+
+@pytest.mark.parametrize("distance_name", ["decoded", "hellinger"])
+@pytest.mark.parametrize("clip", [False, True])
+def test_behind_a_scaler_a_columns_unit_changes_nothing(distance_name, clip):
+    def search(units):
+        reducer = make_pipeline(StandardScaler(), PCA(3))
+        options = {"distance": distance_name, "clip": clip, "n_iter": 5, "random_state": 0}
+        optimizer = LatentBayesOptimizer(reducer, **options).fit(X * units)
+        start = {"x0": X[:1] * units, "y0": [distance(X[0])]}
+        return optimizer.minimize(lambda sample: distance(sample / units), **start).func_vals
+
+    np.testing.assert_allclose(search(np.r_[1e4, 1e-3, np.ones(10)]), search(1), atol=1e-4)

@@ -10,8 +10,9 @@ from scipy.stats import norm
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
+from sklearn_lvbo._core.kernels.profiles import PROFILES
 from sklearn_lvbo._search.models.acquisition import ACQUISITIONS, log_expected_improvement
-from sklearn_lvbo._search.models.distances import DISTANCES, PROFILES
+from sklearn_lvbo._search.models.distances import DISTANCES
 from sklearn_lvbo._search.models.gp import (
     GPSurrogate,
     Observations,
@@ -41,7 +42,9 @@ def test_every_kernel_is_symmetric_and_positive_semi_definite(space, name, kerne
     rng, distance = np.random.default_rng(seed), DISTANCES[name](space, PROFILES[kernel])
     Z_var = np.exp(rng.normal(-2, 3, (40, 3))) if seed % 2 else None
     points = distance.describe(spread * rng.normal(size=(40, 3)), Z_var=Z_var)
-    K = distance(distance.prior_mean + rng.normal(size=len(distance.prior_mean)), points, points)
+    K = distance.kernel(
+        distance.prior.mean + rng.normal(size=len(distance.prior.mean)), points, points
+    )
     np.testing.assert_allclose(K, K.T, atol=1e-10)
     np.testing.assert_allclose(K.diagonal(), 1, atol=1e-9)
     assert np.linalg.eigvalsh(K)[0] > -1e-9
@@ -55,7 +58,7 @@ def test_hyperparameter_gradients(space, name, kernel):
     model = UncertainInputSurrogate(
         distance, observe(distance, Z, rng.random((8, 3)) / 9, Z[:, 0] ** 2)
     )
-    at = model.parameters | {"log_noise": np.array(-2.0), "theta": distance.prior_mean + 0.1}
+    at = model.parameters | {"log_noise": np.array(-2.0), "theta": distance.prior.mean + 0.1}
     for objective in (model.objective, model.variational_objective):
         gradients = objective(at)[1]
         for key, value in at.items():
@@ -67,8 +70,12 @@ def test_hyperparameter_gradients(space, name, kernel):
 def test_predictions_use_the_kernel_that_was_fitted(space, name):
     rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES["matern52"])
     A, B = distance.describe(space.embedding[:9]), distance.describe(space.embedding[9:14])
-    theta = distance.prior_mean + rng.normal(size=len(distance.prior_mean))
-    assert_close(distance(theta, A, B), distance.correlate(theta, distance.pair(A, B))[0], 1e-9)
+    theta = distance.prior.mean + rng.normal(size=len(distance.prior.mean))
+    assert_close(
+        distance.kernel(theta, A, B),
+        distance.kernel.correlate(theta, distance.kernel.pair(A, B))[0],
+        1e-9,
+    )
 
 
 def test_decoded_distance_learns_whether_shape_or_detail_matters():
@@ -84,7 +91,7 @@ def test_decoded_distance_learns_whether_shape_or_detail_matters():
 def squared_distance(space, name, theta, Z, Z_var=None):
     distance = DISTANCES[name](space, PROFILES["rbf"])
     points = distance.describe(Z, Z_var=Z_var)
-    return -2 * np.log(distance(np.array(theta), points, points)[0, 1])
+    return -2 * np.log(distance.kernel(np.array(theta), points, points)[0, 1])
 
 
 def test_each_kernel_follows_the_distance_that_it_names(space):

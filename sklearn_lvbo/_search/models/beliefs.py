@@ -111,7 +111,9 @@ class FittedSurrogate:
         self._acquisition = settings.acquisition
 
     def _warped(self, Z: Any) -> tuple[Array, Array]:
-        return self._model.predict(self._distance.describe(check_latents(Z, self._distance.q)))
+        return self._model.predict(
+            self._distance.describe(check_latents(Z, self._distance.space.n_components))
+        )
 
     def predict(self, Z: Any, return_std: bool = False) -> Any:
         """The predicted objective at latent points, and its deviation if asked."""

@@ -1,318 +1,202 @@
-"""The surrogate's distances, each with a construction that makes its kernel valid."""
+"""How a surrogate compares points: what it knows of each, and its kernel on that."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core import Array
-from ..._core.kernels.latent import MIN_EXPONENT
-from ..._core.linalg import add_diagonal, spread_indices, squared_distances
-from ..._core.parallel import blocks
+from ..._core.kernels.correlations import ByAxis, ByBand, Correlation
+from ..._core.kernels.gaussians import HellingerKernel, JeffreysKernel, LocalCovarianceKernel
+from ..._core.kernels.profiles import Profile
+from ..._core.linalg import add_diagonal, spread_indices
 from ..space.latent import LatentSpace
 
-# From a squared distance: the correlation, and its derivative.
-Profile = Callable[[Array], tuple[Array, Array]]
-# From the gradient for a kernel matrix: the gradient for theta.
-Backward = Callable[[Array], Array]
+_SHARED_LENGTH_STD = 0.5  # how far all log length scales may move together
+_LANDMARKS = 16  # the fewest columns that a regressor without a kernel gets
+_FRAME_ROWS = 256  # enough to find the decoded samples' leading axes
+_BAND_ENDS = (0.5, 0.9)  # shares of the variance; the last band takes all the rest
+_AVERAGE_METRIC_SHARE = 0.3  # keeps a flat spot from reaching across the whole space
 
 
-def _rbf(squared: Array) -> tuple[Array, Array]:
-    value = np.exp(np.maximum(-0.5 * squared, MIN_EXPONENT))  # Siddique (2018), eq. 38
-    return value, -0.5 * value
+class Prior(NamedTuple):
+    """A Gaussian prior on a kernel's theta. These priors are heuristics, tuned on benchmarks."""
 
+    mean: Array
+    precision: Array
 
-def _matern52(squared: Array) -> tuple[Array, Array]:
-    r = np.sqrt(5 * squared)
-    decay = np.exp(np.maximum(-r, MIN_EXPONENT))
-    near = (1 + r) * decay
-    return near + (5 / 3) * squared * decay, (-5 / 6) * near
-
-
-PROFILES: dict[str, Profile] = {"matern52": _matern52, "rbf": _rbf}
-
-
-def _by_axis(A: Array, B: Array) -> tuple[Array, Array]:
-    """Views that broadcast to (axes, rows of A, rows of B)."""
-    return np.ascontiguousarray(A.T)[:, :, None], np.ascontiguousarray(B.T)[:, None, :]
-
-
-def _sum_pairs(d_pairs: Array, by_axis: Array) -> Array:
-    return by_axis.reshape(len(by_axis), -1) @ d_pairs.ravel()
+    @classmethod
+    def of_lengths(cls, count: int, mean: float, own_std: float) -> "Prior":
+        """Log length scales that may move together, and each by ``own_std`` from the others."""
+        covariance = _SHARED_LENGTH_STD**2 + own_std**2 * np.eye(count)
+        return cls(np.full(count, mean), np.linalg.inv(covariance))
 
 
 class Distance(ABC):
-    """A correlation between points, in three stages so that little is computed twice.
+    """Describes each point by a row of numbers, and holds the kernel between such rows.
 
-    ``describe`` gives a row for each point, ``pair`` does the work that no parameter affects,
-    and ``correlate`` finishes. theta holds log length scales, with a Gaussian prior.
+    ``real_samples`` says that some points' samples are not what their latents decode to.
     """
 
-    # The first basin that a search finds would trap it. So until this many trials, two proposals
-    # in three survey the data instead.
-    survey_trials = 18
-    # Under a latent distance, empty space looks promising merely for being far away.
-    roams = False
-    _length_spread = 0.3  # the prior deviation of one log length scale from the others
-    _pair_rank = 1  # a pair takes q to this power in numbers
+    kernel: Correlation
+    _log_length = -0.8  # the prior's mean, where the training latents have a variance of one
+    _own_length_std = 0.3
 
     def __init__(self, space: LatentSpace, profile: Profile, real_samples: bool = False) -> None:
-        self.space, self.profile, self.real_samples = space, profile, real_samples
-        self.q = len(space.centre)
+        self.space = space
+        self.real_samples = real_samples
+        self.kernel = self._make_kernel(profile)
+        self.prior = Prior.of_lengths(
+            self.kernel.n_parameters, self._log_length, self._own_length_std
+        )
+
+    @abstractmethod
+    def _make_kernel(self, profile: Profile) -> Correlation: ...
 
     @abstractmethod
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         """A row for each latent point. X and Z_var are its sample and variance, where known."""
 
-    @abstractmethod
-    def pair(self, A: Array, B: Array) -> Any:
-        """Statistics of every pair of described points."""
-
-    @abstractmethod
-    def correlate(self, theta: Array, pairs: Any) -> tuple[Array, Backward]:
-        """The correlations, which are one on the diagonal, and their backward pass."""
-
-    @property
-    def prior_mean(self) -> Array:
-        """The mean of theta's prior."""
-        return np.full(self.q, -0.8)
+    @cached_property
+    def _reference(self) -> Array:
+        return self.describe(self.space.reference)
 
     @cached_property
-    def prior_precision(self) -> Array:
-        """Length scales may move together more freely than apart."""
-        p = len(self.prior_mean)
-        return np.linalg.inv(0.5**2 * np.ones((p, p)) + self._length_spread**2 * np.eye(p))
+    def _reference_rows(self) -> dict[bytes, int]:
+        return {z.tobytes(): row for row, z in enumerate(self.space.reference)}
 
-    def __call__(self, theta: Array, A: Array, B: Array) -> Array:
-        """The correlations between described points, in bounded memory."""
-        parts = blocks(len(A), 2**17 // (len(B) * self.q**self._pair_rank))
-        return np.vstack([self.correlate(theta, self.pair(A[rows], B))[0] for rows in parts])
+    def describe_candidates(self, Z: Array) -> Array:
+        """As ``describe``. The reference latents recur at every step, so theirs are looked up."""
+        rows = np.array([self._reference_rows.get(z.tobytes(), -1) for z in Z])
+        described = self._reference[rows]
+        unknown = rows < 0
+        if unknown.any():
+            described[unknown] = self.describe(Z[unknown])
+        return described
 
     def coordinates(self, described: Array) -> Array:
         """Columns for a regressor without a kernel: the distances to fixed training points."""
-        landmarks = self.reference[spread_indices(len(self.reference), max(16, 2 * self.q))]
-        return np.sqrt(np.maximum(1 - self(self.prior_mean + 1, described, landmarks), 0))
-
-    @cached_property
-    def reference(self) -> Array:
-        """The space's reference latents, described."""
-        return self.describe(self.space.reference)
+        count = max(_LANDMARKS, 2 * self.space.n_components)
+        landmarks = self._reference[spread_indices(len(self._reference), count)]
+        long_lengths = self.prior.mean + 1  # so that far landmarks still tell points apart
+        return np.sqrt(np.maximum(1 - self.kernel(long_lengths, described, landmarks), 0))
 
     def _standard(self, Z: Array) -> Array:
         return (Z - self.space.centre) / self.space.units
 
-    def _with_variance(self, Z: Array, Z_var: Array | None) -> Array:
+    def _standard_variance(self, Z: Array, Z_var: Array | None) -> Array:
         variance = self.space.variance(Z) if Z_var is None else Z_var
-        return np.hstack([self._standard(Z), variance / self.space.units**2])
+        return variance / self.space.units**2
 
 
-class _Squares(Distance):
-    """A sum of squares, each over its own squared length scale."""
-
-    def pair(self, A: Array, B: Array) -> Array:
-        return np.square(np.subtract(*_by_axis(A, B)))
-
-    def correlate(self, theta: Array, pairs: Array) -> tuple[Array, Backward]:
-        weight = np.exp(-2 * theta)
-        K, slope = self.profile((weight @ pairs.reshape(len(pairs), -1)).reshape(pairs.shape[1:]))
-        return K, lambda d_K: -2 * weight * _sum_pairs(d_K * slope, pairs)
-
-
-class Euclidean(_Squares):
+class Euclidean(Distance):
     """Between latent means, with a length scale for each axis (Siddique 2018, eq. 37)."""
+
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        return ByAxis(profile, self.space.n_components)
 
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         return self._standard(Z)
-
-    def __call__(self, theta: Array, A: Array, B: Array) -> Array:
-        scale = np.exp(-theta)  # no gradient is wanted, so one product serves all axes
-        return self.profile(squared_distances(A * scale, B * scale))[0]
 
     def coordinates(self, described: Array) -> Array:
         return described * self.space.units + self.space.centre
 
 
-class _Frame(NamedTuple):
-    """What standardises features, their leading axes, and the described columns of each band."""
+class Bands:
+    """Samples' principal axes in three bands: broad shape, finer shape, and all the rest.
 
-    mean: Array
-    scale: float
-    axes: Array
-    bands: list[slice]
-
-
-class Decoded(_Squares):
-    """Between decoded samples: the chord under the geodesic.
-
-    An objective may hang on the samples' broad shape or on their detail. So their principal axes
-    are split into bands, each with its own length scale.
+    An objective may hang on any of them, so each band gets its own length scale.
     """
 
-    survey_trials = 12
-    roams = True
-    _length_spread = 0.6
-    _pair_rank = 0
-    _band_ends = (0.5, 0.9)  # shares of the variance; the last band takes all the rest
+    def __init__(self, samples: Array) -> None:
+        self._mean = samples.mean(axis=0)
+        _, singular_values, axes = np.linalg.svd(samples - self._mean, full_matrices=False)
+        variances = np.cumsum(singular_values**2) / len(samples)
+        ends = 1 + np.searchsorted(variances, variances[-1] * np.array(_BAND_ENDS))
+        self._axes = axes[: ends[-1]]
+        self._scale = float(np.sqrt(variances[-1])) or 1.0
+        self.columns = [slice(*pair) for pair in pairwise([0, *ends, None])]
 
-    @property
-    def prior_mean(self) -> Array:
-        return np.full(len(self._band_ends) + 1, 0.7)
+    def split(self, samples: Array) -> Array:
+        """Scores on the leading axes, then the remainder, at a total variance of one."""
+        standard = (samples - self._mean) / self._scale
+        scores = standard @ self._axes.T
+        return np.hstack([scores, standard - scores @ self._axes])
+
+
+class Decoded(Distance):
+    """Between decoded samples in the scaled space: the chord under the geodesic."""
+
+    _log_length = 0.7
+    _own_length_std = 0.6
+
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        reference = self.space.reference
+        self._bands = Bands(self._features(reference[spread_indices(len(reference), _FRAME_ROWS)]))
+        return ByBand(profile, self._bands.columns)
 
     def _features(self, Z: Array) -> Array:
-        return self.space.decode(Z) if self.real_samples else self.space.features(Z)
-
-    @cached_property
-    def _frame(self) -> _Frame:
-        features = self._features(self.space.reference[::3])
-        mean = features.mean(axis=0)
-        _, values, axes = np.linalg.svd(features - mean, full_matrices=False)
-        sums = np.cumsum(values**2) / len(features)
-        ends = 1 + np.searchsorted(sums, sums[-1] * np.array(self._band_ends))
-        bands = [slice(*pair) for pair in pairwise([0, *ends, None])]
-        return _Frame(mean, float(np.sqrt(sums[-1])) or 1.0, axes[: ends[-1]], bands)
+        return self.space.scaled_samples(Z) if self.real_samples else self.space.features(Z)
 
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
-        features = X if self.real_samples and X is not None else self._features(Z)
-        mean, scale, axes, _ = self._frame
-        features = (features - mean) / scale
-        scores = features @ axes.T
-        return np.hstack([scores, features - scores @ axes])
-
-    def pair(self, A: Array, B: Array) -> Array:
-        return np.array([squared_distances(A[:, band], B[:, band]) for band in self._frame.bands])
-
-    def __call__(self, theta: Array, A: Array, B: Array) -> Array:
-        scale = np.empty(A.shape[1])
-        for band, value in zip(self._frame.bands, np.exp(-theta), strict=True):
-            scale[band] = value
-        return self.profile(squared_distances(A * scale, B * scale))[0]
+        if self.real_samples and X is not None:
+            return self._bands.split(self.space.scaler.forward(X))
+        return self._bands.split(self._features(Z))
 
 
-class Wasserstein(_Squares):
+class Wasserstein(Distance):
     """The 2-Wasserstein distance: for diagonal Gaussians, Euclidean in mean and deviation."""
 
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
-        described = self._with_variance(Z, Z_var)
-        described[:, self.q :] **= 0.5
-        return described
-
-    def pair(self, A: Array, B: Array) -> Array:
-        squares = super().pair(A, B)
-        return squares[: self.q] + squares[self.q :]
-
-
-class _Widened(Distance):
-    """Between Gaussians, after a learned squared length scale is added to each variance.
-
-    Posteriors are so narrow that, as they are, all pairs would be equally far apart.
-    """
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        return ByAxis(profile, self.space.n_components)
 
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
-        return self._with_variance(Z, Z_var)
-
-    def pair(self, A: Array, B: Array) -> tuple[Array, Array, Array]:
-        a, b = _by_axis(A, B)
-        return np.square(a[: self.q] - b[: self.q]), a[self.q :], b[self.q :]
-
-    def _terms(
-        self, theta: Array, pairs: tuple[Array, Array, Array]
-    ) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
-        """The Mahalanobis square under the mean covariance, and the log overlap of the shapes."""
-        width = np.exp(2 * theta)
-        a, b = (variance + width[:, None, None] for variance in pairs[1:])
-        precision = 2 / (a + b)
-        parts = pairs[0] * precision
-        logs = np.log(a).sum(axis=0) + np.log(b).sum(axis=0)
-        log_overlap = 0.25 * logs + 0.5 * np.log(precision).sum(axis=0)
-
-        def backward(d_square: Array, d_overlap: Array) -> Array:
-            ends = (1 / a[:, :, 0]) @ d_overlap.sum(axis=1) + (1 / b[:, 0]) @ d_overlap.sum(axis=0)
-            shape = 0.25 * ends - 0.5 * _sum_pairs(d_overlap, precision)
-            return 2 * width * (shape - _sum_pairs(d_square, parts * precision))
-
-        return parts.sum(axis=0), np.minimum(log_overlap, 0), backward
+        return np.hstack([self._standard(Z), np.sqrt(self._standard_variance(Z, Z_var))])
 
 
-class Hellinger(_Widened):
-    """Siddique (2018), eq. 40. It is a distance in a Hilbert space, so any profile is valid."""
+class Hellinger(Distance):
+    """The Hellinger distance between the latents' Gaussians."""
 
-    def correlate(self, theta: Array, pairs: Any) -> tuple[Array, Backward]:
-        square, log_overlap, backward = self._terms(theta, pairs)
-        overlap = np.exp(np.maximum(log_overlap - square / 8, MIN_EXPONENT))
-        # The factor makes it the Mahalanobis distance for near points of equal variance.
-        K, slope = self.profile(8 * (1 - overlap))
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        return HellingerKernel(profile, self.space.n_components)
 
-        def to_theta(d_K: Array) -> Array:
-            d_log = -8 * d_K * slope * overlap
-            return backward(-d_log / 8, d_log)
-
-        return K, to_theta
+    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+        return np.hstack([self._standard(Z), self._standard_variance(Z, Z_var)])
 
 
-class Jeffreys(_Widened):
-    """The symmetrised Kullback-Leibler divergence J, made valid.
+class Jeffreys(Hellinger):
+    """The symmetrised Kullback-Leibler divergence between the same Gaussians."""
 
-    exp(-J / 2) is indefinite. The Paciorek-Schervish kernel with the fourth power of its
-    prefactor is valid, and equals it to second order.
-    """
-
-    def correlate(self, theta: Array, pairs: Any) -> tuple[Array, Backward]:
-        square, log_overlap, backward = self._terms(theta, pairs)
-        value, slope = self.profile(square)
-        prefactor = np.exp(4 * log_overlap)
-        K = prefactor * value
-        return K, lambda d_K: backward(d_K * prefactor * slope, 4 * d_K * K)
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        return JeffreysKernel(profile, self.space.n_components)
 
 
 class Geodesic(Distance):
-    """The Paciorek-Schervish kernel, with each point's inverse metric as its covariance.
+    """Under the reducer's metric, with each point's inverse metric as its covariance.
 
     Siddique (2018), eq. 43, averages the metrics and gives an indefinite kernel. Averaging their
     inverses agrees with it for near points, and is valid.
     """
 
-    _pair_rank = 2
-
-    @property
-    def prior_mean(self) -> Array:
-        return np.array([-0.8])
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        return LocalCovarianceKernel(profile, self.space.n_components)
 
     def _standard_metric(self, Z: Array) -> Array:
         return self.space.information(Z) * np.outer(self.space.units, self.space.units)
 
     @cached_property
-    def _usual(self) -> float:
-        traces = np.einsum("nii->n", self._standard_metric(self.space.reference[::12]))
-        return float(traces.mean()) / self.q or 1.0
+    def _average_metric(self) -> float:
+        metrics = self._standard_metric(self.space.few_references)
+        return float(np.einsum("nii->ni", metrics).mean()) or 1.0
 
     def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
-        # A share of the average metric keeps flat spots from reaching across the whole space.
-        G = add_diagonal(0.7 * self._standard_metric(Z) / self._usual, 0.3)
-        covariance, logdet = np.linalg.inv(G), -np.linalg.slogdet(G)[1]
-        return np.column_stack([self._standard(Z), covariance.reshape(len(Z), -1), logdet])
-
-    def pair(self, A: Array, B: Array) -> tuple[Array, Array]:
-        (a, b), q = _by_axis(A, B), self.q
-        gap = a[:q] - b[:q]
-        S = ((a[q:-1] + b[q:-1]) / 2).reshape(q, q, len(A), len(B))
-        square, log_prefactor = np.zeros(gap.shape[1:]), (a[-1] + b[-1]) / 4
-        for k in range(q):  # Gaussian elimination on all pairs at once
-            pivot, ratio = S[k, k], S[k + 1 :, k] / S[k, k]
-            square += gap[k] ** 2 / pivot
-            log_prefactor -= 0.5 * np.log(pivot)
-            gap[k + 1 :] -= ratio * gap[k]
-            S[k + 1 :, k + 1 :] -= ratio[:, None] * S[k, k + 1 :]
-        return square, np.exp(log_prefactor)
-
-    def correlate(self, theta: Array, pairs: tuple[Array, Array]) -> tuple[Array, Backward]:
-        square, prefactor = pairs[0] * np.exp(-2 * theta[0]), pairs[1]
-        value, slope = self.profile(square)
-        return prefactor * value, lambda d_K: np.array(
-            [-2 * np.vdot(d_K * prefactor, slope * square)]
-        )
+        local = self._standard_metric(Z) / self._average_metric
+        G = add_diagonal((1 - _AVERAGE_METRIC_SHARE) * local, _AVERAGE_METRIC_SHARE)
+        covariance = np.linalg.inv(G).reshape(len(Z), -1)
+        logdet = -np.linalg.slogdet(G)[1]
+        return np.column_stack([self._standard(Z), covariance, logdet])
 
 
 DISTANCES: dict[str, type[Distance]] = {

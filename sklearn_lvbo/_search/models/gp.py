@@ -55,9 +55,9 @@ class GPSurrogate:
         self.distance, self.warp = distance, Warp(observations.y)
         self._support = observations.points
         self._rows = spread_indices(len(self._support), _TUNING_ROWS)
-        self._pairs = distance.pair(self._support[self._rows], self._support[self._rows])
+        self._pairs = distance.kernel.pair(self._support[self._rows], self._support[self._rows])
         start = {name: np.array(value) for name, value in self._start.items()}
-        self.parameters = self._optimize(start | {"theta": distance.prior_mean}, self._steps)
+        self.parameters = self._optimize(start | {"theta": distance.prior.mean}, self._steps)
         self.power = float(self.parameters["power"])
         self._condition(observations)
 
@@ -74,8 +74,8 @@ class GPSurrogate:
     def _with_priors(
         self, parameters: Parameters, value: float, gradients: Parameters
     ) -> tuple[float, Parameters]:
-        shift = parameters["theta"] - self.distance.prior_mean
-        pull = self.distance.prior_precision @ shift
+        shift = parameters["theta"] - self.distance.prior.mean
+        pull = self.distance.prior.precision @ shift
         loss, result = 0.5 * shift @ pull - value, {"theta": pull - gradients["theta"]}
         for name, (mean, std) in _PRIORS.items():
             z = (float(parameters[name]) - mean) / std
@@ -85,7 +85,7 @@ class GPSurrogate:
     def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
         """The negative log posterior of the hyperparameters, the warp's among them."""
         (signal, noise), power = self._amplitudes(parameters), float(parameters["power"])
-        correlation, backward = self.distance.correlate(parameters["theta"], self._pairs)
+        correlation, backward = self.distance.kernel.correlate(parameters["theta"], self._pairs)
         K = signal * (correlation + _BIAS)
         fit = marginal_likelihood(K, noise, self.warp(power)[self._rows, None] - 1)
         # The warp's log Jacobian is (power - 1) times this.
@@ -100,7 +100,7 @@ class GPSurrogate:
 
     def _kernel(self, A: Array, B: Array) -> Array:
         return self._amplitudes(self.parameters)[0] * (
-            self.distance(self.parameters["theta"], A, B) + _BIAS
+            self.distance.kernel(self.parameters["theta"], A, B) + _BIAS
         )
 
     def _condition(self, observations: Observations) -> None:
@@ -178,8 +178,8 @@ class UncertainInputSurrogate(GPSurrogate):
         n, s, _ = points.shape
         self._prior, self._shares = prior, np.tile(prior, (n, 1))
         self._data = Data(self.warp(self.power)[:, None] - 1)
-        self._support_pairs = self.distance.pair(self._support, self._support)
-        self._sigma_pairs = self.distance.pair(points.reshape(n * s, -1), self._support)
+        self._support_pairs = self.distance.kernel.pair(self._support, self._support)
+        self._sigma_pairs = self.distance.kernel.pair(points.reshape(n * s, -1), self._support)
         self._reweight()
         steps = {name: step for name, step in _STEPS.items() if name != "power"}
         self.parameters = minimize_scaled(
@@ -199,7 +199,7 @@ class UncertainInputSurrogate(GPSurrogate):
         """Alternate the closed-form updates of the function and of the inputs."""
         (signal, noise), theta = self._amplitudes(self.parameters), self.parameters["theta"]
         K, cross = (
-            signal * (self.distance.correlate(theta, pairs)[0] + _BIAS)
+            signal * (self.distance.kernel.correlate(theta, pairs)[0] + _BIAS)
             for pairs in (self._support_pairs, self._sigma_pairs)
         )
         for _ in range(2):
@@ -212,8 +212,12 @@ class UncertainInputSurrogate(GPSurrogate):
     def variational_objective(self, parameters: Parameters) -> tuple[float, Parameters]:
         """Minus the bound and the log priors, with the inputs' posterior held still."""
         signal, noise = self._amplitudes(parameters)
-        among, among_backward = self.distance.correlate(parameters["theta"], self._support_pairs)
-        between, between_backward = self.distance.correlate(parameters["theta"], self._sigma_pairs)
+        among, among_backward = self.distance.kernel.correlate(
+            parameters["theta"], self._support_pairs
+        )
+        between, between_backward = self.distance.kernel.correlate(
+            parameters["theta"], self._sigma_pairs
+        )
         K, cross = signal * (among + _BIAS), signal * (between + _BIAS)
         bound = self._bound(parameters, K, cross)
         d_cross = np.repeat(self._data.X, len(self._prior), axis=0) @ bound.d_projection.T

@@ -9,7 +9,7 @@ import numpy as np
 from ..._core import Array
 from ..._core.linalg import squared_distances
 from ..._core.parallel import blocks
-from ..models.distances import Distance
+from ..models.distances import Decoded, Distance
 from ..settings import Settings
 from ..space.constraints import Constraints
 from ..study.trial import Trial
@@ -218,8 +218,11 @@ class LatentBox:
     ) -> tuple[list[Candidate], Array]:
         """The best points found and their scores. ``leaders`` are the best trials' latents."""
         q, step = len(self._low), len(trials)
-        Z, described = self._anchors, distance.reference[self._within]
-        if step < distance.survey_trials and step % 3 and len(Z):
+        Z, described = (
+            self._anchors,
+            distance.describe_candidates(self._space.reference)[self._within],
+        )
+        if step < (12 if isinstance(distance, Decoded) else 18) and step % 3 and len(Z):
             # Of the data that lies far from every trial, take the most promising.
             gaps = self._gaps(Z, trials)
             far = gaps >= np.quantile(gaps, 0.7)
@@ -228,7 +231,7 @@ class LatentBox:
             new = self._around(
                 leaders, 64 * min(q, 6), (0.002 if self._constraints else 0.01, 1.0), rng
             )
-            if (self._settings.own_bounds or distance.roams) and step % 3 == 0:
+            if (self._settings.own_bounds or isinstance(distance, Decoded)) and step % 3 == 0:
                 new = np.vstack([new, self._uniform(64, rng)])
             scores = score(np.vstack([distance.describe(new), described]))
             Z, scores = self._elite(np.vstack([new, Z]), scores, trials)

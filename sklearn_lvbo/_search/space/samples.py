@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.sparse import issparse
 
 from ..._core import Array
+from .reducer import Summary
 
 
 def _as_numbers(given: Any, name: str) -> Array:
@@ -62,7 +63,7 @@ def _in_training_order(given: Any, names: Any) -> Any:
     return given
 
 
-def check_target(given: Any, shape: tuple[int, ...], summary: dict[str, Any], names: Any) -> Array:
+def check_target(given: Any, shape: tuple[int, ...], summary: Summary, names: Any) -> Array:
     """A target in double precision and in its own shape. NaN marks values to ignore."""
     low, high = _range(summary)
     if isinstance(given, Image.Image):
@@ -83,11 +84,11 @@ def check_target(given: Any, shape: tuple[int, ...], summary: dict[str, Any], na
     return target
 
 
-def _range(summary: dict[str, Any]) -> tuple[float, float]:
+def _range(summary: Summary) -> tuple[float, float]:
     return float(np.nanmin(summary["low"])), float(np.nanmax(summary["high"]))
 
 
-def warn_if_off_scale(targets: Array, summary: dict[str, Any]) -> None:
+def warn_if_off_scale(targets: Array, summary: Summary) -> None:
     """Catch 0-255 targets for a model of 0-1 data, the reverse, and their like."""
     (low, high), least, most = _range(summary), float(np.nanmin(targets)), float(np.nanmax(targets))
     too_large = max(most - high, low - least) > 3 * (high - low)

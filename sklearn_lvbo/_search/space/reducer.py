@@ -1,0 +1,150 @@
+"""Checking, fitting and calling a user's reducer, which may be a pipeline."""
+
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from ..._core import Array
+from ..._core.linalg import spread_indices
+from ..._core.parallel import blocks
+from ..._reducers.base import BaseReducer
+
+# scikit-learn and scikit-optimize swap the process's warning filters while they work. Two
+# threads that did so at once would leave one of those lists in place for good.
+WARNING_FILTERS_LOCK = threading.RLock()
+
+_BLOCK_ROWS = 2048
+_RESIDUAL_ROWS = 2000  # enough to estimate one variance
+_NOISE_FLOOR = 1e-6  # of the decoded samples' variance, for a reducer that loses nothing
+_DIM_SHARE = 0.05  # this share of the training samples may be dimmer than the "usual peak"
+
+
+class Summary(TypedDict):
+    """What a fitted optimizer keeps of its training data. It is pickled, so it is a plain dict."""
+
+    embedding: Array
+    low: Array  # each feature's range
+    high: Array
+    usual_peak: float  # nearly every sample has a value this large
+    noise: float  # the mean squared error of a round trip, in the user's units
+    scaled_noise: float | None  # the same in the scaled space; None in state version 1
+
+
+def named_steps(reducer: Any, name: str = "reducer") -> list[tuple[str, Any]]:
+    """The transformers that a reducer chains, with their names."""
+    if isinstance(reducer, FrozenEstimator):
+        return named_steps(reducer.estimator, name)
+    if not isinstance(reducer, Pipeline):
+        return [(name, reducer)]
+    used = [(name, step) for name, step in reducer.steps if step not in (None, "passthrough")]
+    return [leaf for name, step in used for leaf in named_steps(step, f"pipeline step {name!r}")]
+
+
+def steps_of(reducer: Any) -> list[Any]:
+    """The transformers that a reducer chains."""
+    return [step for _, step in named_steps(reducer)]
+
+
+def check_reducer(reducer: Any) -> None:
+    """Refuse a reducer that cannot both encode and decode."""
+    for name, step in named_steps(reducer):
+        needed = [
+            method for method in ("transform", "inverse_transform") if not hasattr(step, method)
+        ]
+        if not getattr(step, "fit_inverse_transform", True):
+            needed = ["inverse_transform unless fit_inverse_transform=True"]
+        if needed:
+            raise TypeError(
+                f"The {name} ({type(step).__name__}) has no {needed[0]}, and a search must "
+                "encode and decode. Replace it, or apply it to the data beforehand."
+            )
+
+
+def accepts_nan(reducer: Any) -> bool:
+    """Whether missing values survive every step, or an imputer removes them first."""
+    for step in steps_of(reducer):
+        if not (hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.allow_nan):
+            return False
+        if isinstance(step, BaseReducer) or hasattr(step, "missing_values"):
+            break
+    return True
+
+
+def call(methods: Sequence[Callable[[Any], Any]], array: Array) -> Array:
+    """Pass an array through transformers' methods in turn."""
+    if not methods:
+        return array
+    result = array.copy()  # a step may work in place
+    with WARNING_FILTERS_LOCK, warnings.catch_warnings():
+        # The optimizer has checked the names; from here on there are only arrays.
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        for method in methods:
+            result = method(result)
+    return np.ascontiguousarray(result, dtype=np.float64)
+
+
+class Chain:
+    """Consecutive steps of a fitted reducer. With none, it is the identity."""
+
+    def __init__(self, steps: Sequence[Any]) -> None:
+        self.steps = steps
+
+    def forward(self, X: Array) -> Array:
+        """Transform by every step."""
+        return call([step.transform for step in self.steps], X)
+
+    def backward(self, X: Array) -> Array:
+        """Undo every step."""
+        return call([step.inverse_transform for step in reversed(self.steps)], X)
+
+
+def split_scalers(reducer: Any) -> tuple[Chain, Chain]:
+    """The leading steps that only rescale the features, and the steps that reduce them."""
+    steps = steps_of(reducer)
+    count = 0
+    for step, following in zip(steps, [*steps[1:], None], strict=False):
+        width = getattr(step, "n_features_in_", None)
+        keeps_width = following is not None and getattr(following, "n_features_in_", 0) == width
+        if not (keeps_width or isinstance(step, OneToOneFeatureMixin)):
+            break
+        count += 1
+    return Chain(steps[:count]), Chain(steps[count:])
+
+
+def _residual_variance(decoded: Array, data: Array) -> float:
+    floor = _NOISE_FLOOR * float(decoded.var(axis=0).mean())
+    return max(float(np.nanmean((decoded - data) ** 2)), floor)
+
+
+def fit_reducer(reducer: Any, X: Any, y: Any, data: Array) -> tuple[Any, Summary]:
+    """Fit a clone on ``X``, and summarise the data. ``data`` holds the same rows as an array."""
+    reducer = clone(reducer, safe=False)
+    in_place = any(getattr(step, "copy", True) is False for step in steps_of(reducer))
+    reducer.fit(X.copy() if in_place else X, y)
+    parts = blocks(len(data), _BLOCK_ROWS)
+    Z = np.vstack([call([reducer.transform], data[rows]) for rows in parts])
+
+    rows = spread_indices(len(data), _RESIDUAL_ROWS)
+    some = data[rows]
+    decoded = call([reducer.inverse_transform], Z[rows])
+    if decoded.shape != some.shape or not np.isfinite(decoded).all():
+        raise ValueError(
+            f"The reducer must decode to finite rows of {data.shape[1]} values, but gave shape "
+            f"{decoded.shape} with {np.count_nonzero(~np.isfinite(decoded))} that are not finite."
+        )
+    scaler, reducing = split_scalers(reducer)
+    return reducer, Summary(
+        embedding=Z,
+        low=np.fmin.reduce(data, axis=0).astype(np.float64),
+        high=np.fmax.reduce(data, axis=0).astype(np.float64),
+        usual_peak=float(np.quantile(np.fmax.reduce(some, axis=1, initial=0), _DIM_SHARE)),
+        noise=_residual_variance(decoded, some),
+        scaled_noise=_residual_variance(reducing.backward(Z[rows]), scaler.forward(some)),
+    )
