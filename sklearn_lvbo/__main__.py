@@ -24,7 +24,7 @@ from ._cli.inputs import (
 )
 from ._search.models.acquisition import ACQUISITIONS
 from ._search.models.distances import DISTANCES
-from ._search.models.surrogates import SURROGATES
+from ._search.models.modeller import SURROGATES
 from ._search.objectives import METRICS
 from ._search.settings import check_options
 from .datasets import load_fashion_sample, load_image

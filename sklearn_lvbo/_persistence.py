@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from sklearn.base import BaseEstimator
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 
 T = TypeVar("T", bound=type)
 

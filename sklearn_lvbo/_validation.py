@@ -1,5 +1,6 @@
 """Checks of arguments that the reducers and the search share."""
 
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -43,15 +44,39 @@ def check_n_jobs(value: Any) -> None:
         raise ValueError(f"n_jobs must be None or a non-zero integer; got {value!r}.")
 
 
+def with_nan_for_missing(given: Any) -> Any:
+    """Masked values and pandas' NA as NaN. Whatever holds neither is returned as it is."""
+    if np.ma.isMaskedArray(given):
+        return (
+            np.ma.filled(given.astype(np.float64), np.nan) if np.ma.is_masked(given) else given.data
+        )
+    if isinstance(given, list | tuple):
+        return [with_nan_for_missing(item) for item in given]
+    pandas = sys.modules.get("pandas")  # nothing can hold its NA before it is imported
+    if pandas is None:
+        return given
+    if isinstance(given, pandas.DataFrame | pandas.Series):
+        if not (_holds_objects(given) and given.isna().any(axis=None)):
+            return given
+        return given.astype(object).where(given.notna(), np.nan)
+    if isinstance(given, np.ndarray) and given.dtype == object:
+        return np.where(pandas.isna(given), np.nan, given)
+    return np.nan if given is pandas.NA else given
+
+
+def _holds_objects(table: Any) -> bool:
+    """Whether NumPy would see objects: any column that is not of a plain numeric type."""
+    kinds = table.dtypes if table.ndim > 1 else [table.dtype]
+    return any(not isinstance(kind, np.dtype) or kind.kind == "O" for kind in kinds)
+
+
 def check_table(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = True) -> Array:
     """scikit-learn's validation. Narrow types stay as they are, to be converted block by block."""
     if getattr(getattr(X, "dtype", None), "kind", "") in ("U", "S"):
         raise ValueError("X holds text (strings), not numbers. Convert or encode it first.")
-    if np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
     return validate_data(
         estimator,
-        X,
+        with_nan_for_missing(X),
         reset=reset,
         dtype=[np.float64, np.float32, np.uint8],
         ensure_all_finite="allow-nan" if allow_nan else True,

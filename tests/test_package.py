@@ -45,6 +45,15 @@ def test_imports_go_one_way():
             assert top != "skopt" or path.name == "skopt_adapter.py"
 
 
+def test_imports_go_one_way_within_the_search():
+    order = ["space", "models", "skopt_adapter", "propose", "settings", "study", "optimizer"]
+    for rank, part in enumerate(order):
+        search = PACKAGE / "_search"
+        for path in [*search.glob(f"{part}/*.py"), *search.glob(f"{part}.py")]:
+            used = {module.split(".")[2] for module in imports(path) if "._search." in module}
+            assert not used & set(order[rank + 1 :]), f"{path} imports {used}"
+
+
 def test_import_and_the_main_job_load_neither_gpy_nor_pyplot():
     code = """
         import sys, numpy, sklearn_lvbo.datasets, sklearn_lvbo.metrics, sklearn_lvbo.plotting

@@ -1,18 +1,24 @@
 """Files that earlier releases wrote. They are never regenerated."""
 
+import copy
 import io
 import json
 import pickle
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import manifold, with_gaps
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import sklearn_lvbo
 from sklearn_lvbo._persistence import STATE_VERSION
-from sklearn_lvbo._search.study.sqlite import FORMAT_VERSION
+from sklearn_lvbo._search.study.schema import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 NAMES = ["BayesianGPLVM", "GPLVM", "SparseGPLVM", "VAEReducer", "LatentBayesOptimizer"]
@@ -49,6 +55,68 @@ def test_study_files(version, tmp_path):
     np.testing.assert_array_equal([t.value for t in study.trials], [1.5, np.nan, 2, np.nan, 0.5])
     study.tell(3, 1.0)
     assert study.ask()[0].id == 5 and study.result().best_sample.tolist() == [0.1, 0.2, 0.3, 0.4]
+
+
+def version_of(path):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def dump(path):
+    with closing(sqlite3.connect(path)) as db:
+        return [" ".join(line.split()) for line in db.iterdump()]
+
+
+@pytest.fixture
+def old_study(tmp_path):
+    return Path(shutil.copy(SAVED / "study_1.db", tmp_path))
+
+
+def test_an_old_study_is_migrated_only_when_it_is_written(old_study):
+    study = load(1, "LatentBayesOptimizer").create_study(old_study)
+    assert study.result().fun == 0.5
+    assert old_study.read_bytes() == (SAVED / "study_1.db").read_bytes()
+    study.tell(3, 1.0)
+    assert version_of(old_study) == FORMAT_VERSION
+    tables = [line for line in dump(old_study) if line.startswith("CREATE")]
+    assert tables == [line for line in dump(SAVED / "study_2.db") if line.startswith("CREATE")]
+    assert any(
+        line.startswith('INSERT INTO "corrections" VALUES(2,20.0') for line in dump(old_study)
+    )
+
+
+def test_a_migration_that_is_interrupted_leaves_the_old_file(old_study):
+    calls = []
+
+    def fails_at_the_second_proposal(sample):
+        if Path(f"{old_study}-journal").exists():
+            calls.append(sample)
+            raise KeyboardInterrupt
+        return True
+
+    optimizer = load(1, "LatentBayesOptimizer")
+    with pytest.raises(KeyboardInterrupt):
+        optimizer.create_study(old_study, constraints=fails_at_the_second_proposal).ask(2)
+    assert calls and version_of(old_study) == 1 and dump(old_study) == dump(SAVED / "study_1.db")
+
+
+def test_a_half_done_old_study_resumes(old_study):
+    optimizer = load(1, "LatentBayesOptimizer")
+    pending = optimizer.create_study(old_study).trials[3]
+    seen = []
+    result = optimizer.minimize(lambda x: seen.append(x) or x @ x, storage=old_study)
+    assert result.nfev == 8 and len(seen) == 5 and seen[0].tolist() == pending.sample.tolist()
+
+
+def test_an_old_pickle_behind_a_scaler_keeps_its_latent_variances():
+    X = 1000 * manifold(noise=0.1)
+    new = sklearn_lvbo.LatentBayesOptimizer(make_pipeline(StandardScaler(), PCA(2))).fit(X)
+    state = copy.deepcopy(new.__getstate__()) | {"_state_version": 1}
+    del state["_summary"]["scaled_noise"]
+    old = sklearn_lvbo.LatentBayesOptimizer()
+    old.__setstate__(state)
+    Z = new.embedding_[:3]
+    np.testing.assert_allclose(old._space().variance(Z), new._space().variance(Z), rtol=0.3)
 
 
 def test_a_newer_pickle_is_refused():

@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
 from sklearn_lvbo._persistence import STATE_VERSION
-from sklearn_lvbo._search.study.sqlite import FORMAT_VERSION
+from sklearn_lvbo._search.study.schema import FORMAT_VERSION
 
 saved = Path(__file__).parents[1] / "tests" / "saved"
 rng = np.random.default_rng(0)
@@ -36,7 +36,9 @@ if not (folder := saved / f"state_{STATE_VERSION}").exists():
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
 if not (path := saved / f"study_{FORMAT_VERSION}.db").exists():
-    study = optimizer.create_study(path)
+    # The tests open every study file with the first pickle, so its latents must be that one's.
+    first = pickle.loads((saved / "state_1" / "LatentBayesOptimizer.pkl").read_bytes())
+    study = first.create_study(path)
     for trial, value in zip(study.ask(4), [1.5, np.nan, 20.0], strict=False):
         study.tell(trial, value)
     study.tell(2, 2.0)

@@ -65,15 +65,19 @@ def image_shape(model: LatentBayesOptimizer) -> tuple[int, int]:
     return (shape[0], shape[1]) if len(shape) == 2 else (side, side)
 
 
+def _highest(model: LatentBayesOptimizer) -> Array:
+    return model.__lvbo_space__().summary["high"]
+
+
 def white_level(model: LatentBayesOptimizer) -> float:
     """The value of white in the training images: a usual one, or else the largest seen."""
-    top = float(np.nanmax(model._summary["high"]))
+    top = float(np.nanmax(_highest(model)))
     return next((white for white in (1.0, 255.0, 65535.0) if white / 4 < top <= white), top)
 
 
 def was_fitted_on(model: LatentBayesOptimizer, X: Array) -> bool:
     """Whether a model, perhaps from a file, has these rows' count and column ranges."""
-    return len(model.embedding_) == len(X) and np.array_equal(model._summary["high"], X.max(axis=0))
+    return len(model.embedding_) == len(X) and np.array_equal(_highest(model), X.max(axis=0))
 
 
 def save_model(model: LatentBayesOptimizer, path: Path) -> None:

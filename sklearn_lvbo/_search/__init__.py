@@ -1,1 +1,24 @@
-"""Bayesian optimization over a fitted latent space."""
+"""The search. Imports go one way: ``space``, then ``models``, ``propose`` and ``study``.
+
+==============  ============================================================================
+sample, ``X``   What the objective is given, in the user's units. Flat within this package.
+latent, ``Z``   A sample's place in the reducer's space; ``Z_var`` is its variance.
+scaled space    Samples after the reducer's leading scalers, where units have no effect.
+real sample     One that is not just a decoded latent: a catalogue's row, or the user's own.
+point           A sample with its latent and its origin.
+value, ``y``    What the objective returned. Lower is better.
+outcome         A value, or a failure. A trial is a point and, once evaluated, an outcome.
+history         All the trials as arrays, judged by today's constraints and catalogue.
+penalty         A value such as 1e9 that stands for a failure.
+wild value      One far above what its neighbours predict. The surrogate does without it.
+described       A point as the row of numbers that the surrogate's kernel compares.
+warp            The monotone map from values to the scale that the surrogate models.
+surrogate       A regression of warped values on described points, with a deviation.
+incumbent       The feasible trial that the surrogate thinks best, or its estimated value.
+fantasy         The surrogate's own mean, taken as observed where a trial has no sound value.
+acquisition     What one more evaluation at a point is worth.
+candidates      The points among which the acquisition picks.
+strategy        One way to choose the next point.
+ledger          A study's trials, over a storage in memory or in a file.
+==============  ============================================================================
+"""

@@ -19,11 +19,14 @@ from .objectives import Objective, blend_of, distance_to
 from .settings import Settings, check_options, resolve_bounds
 from .space.latent import LatentSpace
 from .space.reducer import accepts_nan, check_reducer, fit_reducer
-from .space.samples import check_samples, check_start, check_target, warn_if_off_scale
+from .space.samples import check_labels, check_samples, check_start, check_target, warn_if_off_scale
 from .study.driver import ON_ERROR, check_callbacks, run
+from .study.engine import Engine
 from .study.many_targets import search_rows
 from .study.result import SearchResult
+from .study.start import record_start
 from .study.study import Study
+from .to_skopt import make_optimizer
 
 
 @public
@@ -163,8 +166,11 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
 
     def _validate(self, X: Any, *, reset: bool) -> tuple[Array, tuple[int, ...]]:
         shape: tuple[int, ...] = ()
+        if isinstance(X, list | tuple) and not reset:
+            check_labels(X, getattr(self, "feature_names_in_", None))
         if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) > 2:
-            shape, X = np.shape(X)[1:], np.reshape(X, (len(X), -1))
+            shape = np.shape(X)[1:]
+            X = np.reshape(X, (len(X), -1))
             if not reset and len(self.sample_shape_) > 1 and shape != self.sample_shape_:
                 raise ValueError(
                     f"X holds samples of shape {shape}, but the training samples have shape "
@@ -207,7 +213,8 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
             reducer, table, y, data
         )
         resolve_bounds(self.bounds, LatentSpace(fitted, self._summary, self.clip))
-        self.reducer_, self.embedding_ = fitted, self._summary["embedding"]
+        self.embedding_ = self._summary["embedding"]
+        self.reducer_ = fitted
         return self
 
     def _current_seed(self) -> int:
@@ -259,7 +266,35 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         Study
             The study.
         """
-        return Study(self._settings(), storage, constraints, candidates, noisy)
+        return Study(Engine(self._settings(), storage, constraints, candidates, noisy))
+
+    def to_skopt(self) -> Any:
+        """Make a ``skopt.Optimizer`` over the latent space, for a loop of your own.
+
+        It has this optimizer's surrogate, bounds, candidates and initial points, and
+        scikit-optimize's own form of the acquisition. Decode its points with
+        :meth:`inverse_transform`. It takes no failures, constraints or catalogue; a study does.
+
+        Returns
+        -------
+        skopt.Optimizer
+            ``ask`` gives a latent point, and ``models[-1]`` predicts in the objective's units.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.decomposition import PCA
+        >>> from sklearn_lvbo import LatentBayesOptimizer
+        >>> optimizer = LatentBayesOptimizer(PCA(2), random_state=0).fit(load_iris().data)
+        >>> loop = optimizer.to_skopt()
+        >>> for _ in range(20):
+        ...     z = loop.ask()
+        ...     (flower,) = optimizer.inverse_transform([z])
+        ...     result = loop.tell(z, (flower[0] - 6) ** 2 + (flower[3] - 1) ** 2)
+        >>> bool(result.fun < 0.01)
+        True
+        """
+        return make_optimizer(self._settings(), self.acquisition)
 
     def minimize(
         self,
@@ -288,7 +323,7 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         x0 : array-like of shape (n_points, ...), optional
             Samples, not latents. Without ``y0`` they are evaluated first, within the budget.
         y0 : array-like of shape (n_points,), optional
-            Their known values, which then cost nothing.
+            Their known values, which then cost nothing. A stored value that differs is corrected.
         constraints : callable or list of callables, optional
             As in :meth:`create_study`.
         candidates : array-like, optional
@@ -310,16 +345,17 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         SearchResult
             The best sample and the history.
         """
-        settings, callbacks = self._settings(), check_callbacks(callback)
+        settings = self._settings()
+        callbacks = check_callbacks(callback)
         if not callable(func):
             raise TypeError(f"func must be a function of one sample; got {func!r}.")
         check_count("batch_size", batch_size)
         check_option("on_error", on_error, ON_ERROR)
         start = check_start(x0, y0, settings.sample_shape, settings.feature_names)
-        study = Study(settings, storage, constraints, candidates, noisy)
-        study._start_from(*start)
+        engine = Engine(settings, storage, constraints, candidates, noisy)
+        record_start(engine, *start)
         return run(
-            study,
+            engine,
             func,
             callbacks=callbacks,
             batch_size=batch_size,
@@ -340,8 +376,8 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
             candidates = check_samples(
                 candidates, self.sample_shape_, "candidates", settings.feature_names
             )
-        study = Study(settings, candidates=candidates, noisy=False)
-        return run(study, func, callbacks=check_callbacks(callback), verbose=self.verbose)
+        engine = Engine(settings, candidates=candidates, noisy=False)
+        return run(engine, func, callbacks=check_callbacks(callback), verbose=self.verbose)
 
     def search(
         self, target_image: Any, *, candidates: ArrayLike | None = None, callback: Any = None
@@ -365,7 +401,8 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
             ``reconstruction_distance`` is what ``reducer_`` reaches by seeing the target.
         """
         settings = self._settings()
-        space, target = settings.space, self._check_target(target_image)
+        space = settings.space
+        target = self._check_target(target_image)
         distance = distance_to(target, self.metric, self.sample_shape_)
         result = self._match(settings, distance, target, candidates, callback)
         result.reconstruction_distance = np.nan
@@ -477,6 +514,10 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
             The metric at each point, in squared units of the training data.
         """
         return self._space().metric(check_latents(Z, self._n_features_out))
+
+    def __lvbo_space__(self) -> LatentSpace:
+        """The command line's way to the training data's ranges. It is no public interface."""
+        return self._space()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
-from .._core.kernels.profiles import PROFILES, Profile
+from .._core.kernels.profiles import PROFILES
 from .._validation import check_count, check_flag, check_n_jobs, check_option
-from .models.acquisition import ACQUISITIONS, Acquisition
-from .models.distances import DISTANCES, Distance
-from .models.surrogates import SURROGATES, RegressorSurrogate, SurrogateFactory, predicts_std
+from .models.acquisition import ACQUISITIONS
+from .models.distances import DISTANCES
+from .models.modeller import SURROGATES, ModelOptions
+from .models.regressors import RegressorSurrogate, predicts_std
 from .objectives import METRICS
+from .propose.initial import INITS
+from .space.box import Box
 from .space.latent import LatentSpace
-
-INITS = ("training", "random")
 
 
 def check_options(options: Any) -> None:
@@ -72,18 +73,13 @@ class Settings:
     """All that a study needs of its optimizer, fixed when the study is made."""
 
     space: LatentSpace
+    box: Box
     sample_shape: tuple[int, ...]
     feature_names: Array | None
-    bounds: Array
-    own_bounds: bool
-    surrogate: SurrogateFactory
-    distance: type[Distance]
-    profile: Profile
-    acquisition: Acquisition
+    model: ModelOptions
     init: str
     n_initial_points: int
     budget: int
-    reencode: bool
     seed: int
 
     @classmethod
@@ -91,21 +87,22 @@ class Settings:
         """Look up a fitted LatentBayesOptimizer's options."""
         check_options(options)
         surrogate = options.surrogate
-        return cls(
-            space=space,
-            sample_shape=options.sample_shape_,
-            feature_names=getattr(options, "feature_names_in_", None),
-            bounds=resolve_bounds(options.bounds, space),
-            own_bounds=options.bounds is not None,
-            surrogate=SURROGATES[surrogate]
-            if isinstance(surrogate, str)
-            else partial(RegressorSurrogate, surrogate),
+        named = isinstance(surrogate, str)
+        model = ModelOptions(
+            surrogate=SURROGATES[surrogate] if named else partial(RegressorSurrogate, surrogate),
             distance=DISTANCES[options.distance],
             profile=PROFILES[options.kernel],
-            acquisition=ACQUISITIONS[options.acquisition],
+            criterion=ACQUISITIONS[options.acquisition],
+            reencode=options.reencode,
+        )
+        return cls(
+            space=space,
+            box=Box(space, resolve_bounds(options.bounds, space), options.bounds is not None),
+            sample_shape=options.sample_shape_,
+            feature_names=getattr(options, "feature_names_in_", None),
+            model=model,
             init=options.init,
             n_initial_points=options.n_initial_points,
             budget=options.n_initial_points + options.n_iter,
-            reencode=options.reencode,
             seed=seed,
         )

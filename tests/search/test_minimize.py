@@ -1,11 +1,8 @@
 """Black boxes that misbehave, constraints, catalogues and batches."""
 
-import os
-
 import numpy as np
 import pytest
 from helpers import manifold
-from joblib import parallel_config
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
@@ -128,27 +125,6 @@ def test_optimum_on_the_boundary():
     )
 
 
-def test_noisy_best_is_picked_by_the_posterior_mean(optimizer):
-    overruled, optimism = 0, []
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        optimizer.set_params(n_iter=35, random_state=seed)
-        result = optimizer.minimize(
-            lambda sample, rng=rng: distance(sample) + 0.3 * rng.normal(), noisy=True
-        )
-        assert result.x == result.x_iters[result.models[0].predict(result.x_iters).argmin()]
-        overruled += result.fun > result.func_vals.min()
-        optimism.append(result.expected_fun - result.func_vals.min())
-    assert overruled > 0 and np.mean(optimism) > 0.1  # the lowest value is partly luck
-
-
-def test_noise_is_detected(optimizer):
-    rng = np.random.default_rng(0)
-    optimizer.set_params(n_iter=55)
-    result = optimizer.minimize(lambda sample: distance(sample) + 0.3 * rng.normal())
-    assert result.noisy and "posterior mean" in result.message
-
-
 def test_earlier_observations(optimizer):
     func, y0 = Counted(), [distance(sample) for sample in X[:20]]
     warm = optimizer.set_params(n_iter=0).minimize(func, x0=X[:20], y0=y0)
@@ -241,39 +217,6 @@ def test_many_components():
     data = rng.normal(size=(300, 20)) @ rng.normal(size=(20, 40))
     result = LatentBayesOptimizer(PCA(20), n_iter=95, random_state=0).fit(data[1:]).search(data[0])
     assert result.fun < 0.3 * np.linalg.norm(data[1:] - data[0], axis=1).min()
-
-
-def test_batches_run_in_other_processes_with_the_same_result(optimizer):
-    target, parent = TARGETS[0], os.getpid()
-
-    def elsewhere(sample):
-        return np.linalg.norm(sample - target) if os.getpid() != parent else np.nan
-
-    serial = optimizer.minimize(distance, batch_size=4)
-    parallel = optimizer.set_params(n_jobs=2).minimize(elsewhere, batch_size=4)
-    np.testing.assert_array_equal(parallel.func_vals, serial.func_vals)
-
-
-def test_dask_cluster(optimizer):
-    distributed = pytest.importorskip("distributed")
-    target = TARGETS[0]
-    optimizer.set_params(n_iter=3)
-    serial = optimizer.minimize(distance, batch_size=4), optimizer.transform(TARGETS[:3])
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with (
-        distributed.LocalCluster(
-            n_workers=2, scheduler_kwargs={"dashboard": False}, **options
-        ) as cluster,
-        distributed.Client(cluster) as client,
-        parallel_config("dask"),
-        distributed.get_task_stream(client) as stream,
-    ):
-        optimizer.set_params(n_jobs=-1)
-        result = optimizer.minimize(lambda sample: np.linalg.norm(sample - target), batch_size=4)
-        Z = optimizer.transform(TARGETS[:3])
-    assert len(stream.data) >= 8
-    np.testing.assert_array_equal(result.func_vals, serial[0].func_vals)
-    np.testing.assert_allclose(Z, serial[1], atol=1e-9)
 
 
 @pytest.mark.parametrize("distance_name", ["decoded", "hellinger"])

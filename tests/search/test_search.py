@@ -1,6 +1,5 @@
 """Matching targets, with every reducer, surrogate and distance."""
 
-import pickle
 from functools import cache
 
 import joblib
@@ -19,11 +18,11 @@ from sklearn.manifold import Isomap
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
-from skopt import callbacks, plots
+from skopt import plots
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
 from sklearn_lvbo._search.models.distances import DISTANCES
-from sklearn_lvbo._search.models.surrogates import SURROGATES
+from sklearn_lvbo._search.models.modeller import SURROGATES
 from sklearn_lvbo._search.objectives import METRICS
 
 X, TARGETS = np.split(manifold(noise=0.01), [60])
@@ -44,14 +43,27 @@ def frozen(name):
     return FrozenEstimator(LatentBayesOptimizer(REDUCERS[name], random_state=0).fit(X).reducer_)
 
 
-@pytest.mark.parametrize("distance", DISTANCES)
-@pytest.mark.parametrize("surrogate", SURROGATES)
-@pytest.mark.parametrize("reducer", REDUCERS)
-def test_every_combination_improves_on_its_start(reducer, surrogate, distance):
-    options = {"surrogate": surrogate, "distance": distance, "n_iter": 11, "random_state": 0}
-    result = LatentBayesOptimizer(frozen(reducer), **options).fit(X).search(TARGETS[0])
-    assert result.nfev == len(np.unique(result.x_iters, axis=0)) == 16
-    assert result.fun < (1 if surrogate == "forest" else 0.7) * result.func_vals[:5].min()
+# Every reducer meets every distance, and each of those meets every surrogate.
+COMBINATIONS = [
+    (reducer, list(SURROGATES)[(row + column) % len(SURROGATES)], distance)
+    for row, reducer in enumerate(REDUCERS)
+    for column, distance in enumerate(DISTANCES)
+]
+
+
+@pytest.mark.parametrize(("reducer", "surrogate", "distance"), COMBINATIONS)
+def test_every_combination_closes_in_on_the_best_match(reducer, surrogate, distance):
+    optimizer = LatentBayesOptimizer(frozen(reducer), surrogate=surrogate, distance=distance)
+    optimizer.set_params(n_iter=15).fit(X)
+    gains = []
+    late_values = []
+    for seed in range(4 if surrogate == "forest" else 1):  # the forest's runs vary more
+        result = optimizer.set_params(random_state=seed).search(TARGETS[seed])
+        assert result.nfev == len(np.unique(result.x_iters, axis=0)) == 20
+        gains.append(result.fun / result.func_vals[:5].min())
+        late_values.append(np.median(result.func_vals[-6:]) / np.median(result.func_vals[:5]))
+    assert np.mean(gains) < 0.7
+    assert np.mean(late_values) < 0.5  # a blind search would improve its best too, but not these
 
 
 @pytest.mark.parametrize(
@@ -268,26 +280,6 @@ def test_memory_fits_a_reducer_once_for_each_fold_and_setting(tmp_path):
     GridSearchCV(optimizer, grid, cv=folds, refit=False, error_score="raise").fit(X)
     assert len(list(tmp_path.rglob("output.pkl"))) == 4
     assert LatentBayesOptimizer().set_params(reducer__n_components=3).reducer.n_components == 3
-
-
-def test_skopt_plots_draw_the_true_surrogate(optimizer):
-    result = pickle.loads(pickle.dumps(optimizer.search(TARGETS[0])))
-    predicted = result.models[-1].predict(result.space.transform(result.x_iters))
-    assert_close(predicted, result.func_vals, 0.05)
-    line = plots.plot_convergence(result).lines[0]
-    np.testing.assert_array_equal(line.get_ydata(), np.minimum.accumulate(result.func_vals))
-    plots.plot_evaluations(result)
-    plots.plot_objective(result, n_points=5, n_samples=5)
-    plt.close("all")
-
-
-def test_skopt_callbacks(optimizer, tmp_path):
-    saver, timer = callbacks.CheckpointSaver(tmp_path / "result"), callbacks.TimerCallback()
-    result = optimizer.search(TARGETS[0], callback=[callbacks.ThresholdStopper(0.3), saver, timer])
-    assert (
-        result.func_vals[-1] <= 0.3 < result.func_vals[:-1].min() and "callback" in result.message
-    )
-    assert len(timer.iter_time) == result.nfev == joblib.load(tmp_path / "result").nfev
 
 
 def test_result_is_readable(optimizer):

@@ -11,15 +11,12 @@ from sklearn.decomposition import PCA
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
 from sklearn_lvbo._core.kernels.profiles import PROFILES
+from sklearn_lvbo._core.linalg import add_jitter
 from sklearn_lvbo._search.models.acquisition import ACQUISITIONS, log_expected_improvement
 from sklearn_lvbo._search.models.distances import DISTANCES
-from sklearn_lvbo._search.models.gp import (
-    GPSurrogate,
-    Observations,
-    UncertainInputSurrogate,
-    uncertain_inputs,
-)
-from sklearn_lvbo._search.models.warp import Warp, find_penalties
+from sklearn_lvbo._search.models.gp import GPSurrogate
+from sklearn_lvbo._search.models.surrogate import Observations
+from sklearn_lvbo._search.models.uncertain_inputs import UncertainInputSurrogate, uncertain_inputs
 from sklearn_lvbo.metrics import approximate_geodesic_distance, hellinger_distance
 
 
@@ -42,11 +39,10 @@ def test_every_kernel_is_symmetric_and_positive_semi_definite(space, name, kerne
     rng, distance = np.random.default_rng(seed), DISTANCES[name](space, PROFILES[kernel])
     Z_var = np.exp(rng.normal(-2, 3, (40, 3))) if seed % 2 else None
     points = distance.describe(spread * rng.normal(size=(40, 3)), Z_var=Z_var)
-    K = distance.kernel(
-        distance.prior.mean + rng.normal(size=len(distance.prior.mean)), points, points
-    )
+    theta = distance.prior.mean + rng.normal(size=len(distance.prior.mean))
+    K = distance.kernel(theta, points, points)
     np.testing.assert_allclose(K, K.T, atol=1e-10)
-    np.testing.assert_allclose(K.diagonal(), 1, atol=1e-9)
+    np.testing.assert_allclose(K.diagonal(), distance.kernel.diagonal(theta, points), atol=1e-9)
     assert np.linalg.eigvalsh(K)[0] > -1e-9
 
 
@@ -85,7 +81,10 @@ def test_decoded_distance_learns_whether_shape_or_detail_matters():
     for axis in range(3):
         y = np.sin(Z[:, axis] / Z[:, axis].std())
         model = GPSurrogate(distance, Observations(distance.describe(Z), y))
-        assert model.parameters["theta"].argmin() == axis
+        assert model.parameters["theta"][:3].argmin() == axis
+
+
+NO_TREND = [0.0, 0.0, 0.0, -np.inf]
 
 
 def squared_distance(space, name, theta, Z, Z_var=None):
@@ -114,7 +113,7 @@ def test_each_kernel_follows_the_distance_that_it_names(space):
 
     pairs = [z + 1e-3 * np.random.default_rng(0).normal(size=(2, 3)) for z in space.embedding[:6]]
     chords = [np.sum(np.subtract(*space.decode(Z)) ** 2) for Z in pairs]
-    ratios = np.array([squared_distance(space, "decoded", [0.0] * 3, Z) for Z in pairs]) / chords
+    ratios = np.array([squared_distance(space, "decoded", NO_TREND, Z) for Z in pairs]) / chords
     assert np.ptp(ratios) < 1e-4 * ratios.mean()
     arcs = [approximate_geodesic_distance(space.metric, *Z) ** 2 for Z in pairs]
     assert (
@@ -134,18 +133,26 @@ def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
     rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES["matern52"])
     Z, new = space.embedding[:25], distance.describe(space.embedding[25:])
     y = np.sin(Z[:, 0]) + Z[:, 1] + 0.1 * rng.normal(size=25)
-    plain = GPSurrogate(distance, Observations(distance.describe(Z), y)).predict(new)
+    plain = GPSurrogate(distance, Observations(distance.describe(Z), y)).posterior.predict(new)
     gaps = []
     for variance in (0.3, 1e-12):
         model = UncertainInputSurrogate(
             distance, observe(distance, Z, np.full_like(Z, variance), y)
         )
-        gaps.append(np.abs(np.subtract(model.predict(new), plain)).max())
+        gaps.append(np.abs(np.subtract(model.posterior.predict(new), plain)).max())
     assert gaps[1] < 0.03 < 0.1 < gaps[0]
-    exact = GPSurrogate(distance, Observations(distance.describe(Z), y))
-    exact.parameters = model.parameters  # what is left above is the optimisers' tolerance
-    exact._condition(Observations(distance.describe(Z), y))
-    np.testing.assert_allclose(model.predict(new), exact.predict(new), atol=0.01)  # the jitter
+
+    # What is left above is the optimisers' tolerance and the bound's jitter. So give the exact GP
+    # the same hyperparameters, and the same jitter in its Nystrom approximation of the kernel.
+    covariance = model.posterior.covariance
+    points = distance.describe(Z)
+    K = covariance(points, points)
+    projection = np.linalg.solve(add_jitter(K), K)
+    noisy = K @ projection + model.amplitudes(model.parameters)[1] * np.eye(25)
+    cross = covariance(new, points) @ projection
+    mean = 1 + cross @ np.linalg.solve(noisy, model.warp(model.power) - 1)
+    variance = covariance.diagonal(new) - np.sum(cross * np.linalg.solve(noisy, cross.T).T, axis=1)
+    np.testing.assert_allclose(model.posterior.predict(new), [mean, np.sqrt(variance)], atol=0.002)
 
 
 def test_uncertain_inputs_predict_better_under_large_uneven_input_noise():
@@ -162,18 +169,18 @@ def test_uncertain_inputs_predict_better_under_large_uneven_input_noise():
         observations = observe(distance, truth + std * rng.normal(size=(50, 1)), std**2, y)
         for k, surrogate in enumerate([GPSurrogate, UncertainInputSurrogate]):
             model = surrogate(distance, observations)
-            mean = model.warp.undo(model.power, *model.predict(distance.describe(new)))[0]
+            mean = model.warp.undo(model.power, *model.posterior.predict(distance.describe(new)))[0]
             errors[seed, k] = np.sqrt(np.mean((mean - np.sin(3 * new[:, 0])) ** 2))
     assert errors[:, 1].mean() < 0.8 * errors[:, 0].mean()
 
 
-def test_believing_keeps_the_mean_and_removes_the_doubt(space):
+def test_fantasies_keep_the_mean_and_remove_the_doubt(space):
     distance = DISTANCES["decoded"](space, PROFILES["matern52"])
     points = distance.describe(space.embedding[:20])
     model = GPSurrogate(distance, Observations(points[:10], space.embedding[:10, 0]))
     (mean, std), (new_mean, new_std) = (
-        model.predict(points),
-        model.believing(points[10:13]).predict(points),
+        model.posterior.predict(points),
+        model.posterior.with_fantasies(points[10:13]).predict(points),
     )
     assert_close(new_mean, mean, 1e-9)
     assert (new_std[10:13] < 0.1 * std[10:13]).all() and (new_std <= std + 1e-9).all()
@@ -190,26 +197,3 @@ def test_log_expected_improvement_matches_quadrature(z):
 def test_acquisitions_tell_hopeless_points_apart(name):
     scores = ACQUISITIONS[name](np.geomspace(1e-2, 1e9, 200), np.full(200, 0.1), 0.0)
     assert np.isfinite(scores).all() and (np.diff(scores) < 0).all()
-
-
-@given(st.integers(0, 1000), st.floats(-0.5, 2))
-def test_warp_keeps_order_and_is_undone(seed, power):
-    y = np.sort(np.random.default_rng(seed).lognormal(size=12)) * 1e9
-    warp = Warp(y)
-    assert (np.diff(warp(power)) > 0).all()
-    assert_close(warp.undo(power, warp(power), np.zeros(12))[0], y, 1e-6)
-
-
-@pytest.mark.parametrize(
-    ("values", "count"),
-    [
-        ([1, 2, 3, 1e9], 1),
-        ([1, 2, 1e9, 1e9, 1e9], 3),
-        ([1, 2, 1e9, 2e9, 1.7e308], 3),
-        ([0, 0, 1, 1], 0),
-        ([1, 10, 100, 1e3, 1e4, 1e5], 0),
-        ([1e-12, 2e-12, 1e-3, 0.5, 1, 2], 0),
-    ],
-)
-def test_penalties(values, count):
-    assert find_penalties(np.array(values, dtype=float)).sum() == count

@@ -54,6 +54,10 @@ class Correlation(ABC):
         """Each row's prior variance."""
         return np.ones(len(A))
 
+    def diagonal_backward(self, theta: Array, A: Array, d_diagonal: Array) -> Array:
+        """The gradient for theta, from that for ``diagonal``."""
+        return np.zeros(len(theta))
+
 
 class _SumOfSquares(Correlation):
     """The profile of a sum of squared distances, each over its own squared length scale."""

@@ -6,15 +6,18 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..._core import Array
 from ..._core.kernels.correlations import ByAxis, ByBand, Correlation
 from ..._core.kernels.gaussians import HellingerKernel, JeffreysKernel, LocalCovarianceKernel
 from ..._core.kernels.profiles import Profile
+from ..._core.kernels.trend import WithTrend
 from ..._core.linalg import add_diagonal, spread_indices
 from ..space.latent import LatentSpace
 
 _SHARED_LENGTH_STD = 0.5  # how far all log length scales may move together
+_TREND_PRIOR = (0.0, 0.7)  # the mean and deviation of the log of the trend's amplitude
 _LANDMARKS = 16  # the fewest columns that a regressor without a kernel gets
 _FRAME_ROWS = 256  # enough to find the decoded samples' leading axes
 _BAND_ENDS = (0.5, 0.9)  # shares of the variance; the last band takes all the rest
@@ -33,6 +36,10 @@ class Prior(NamedTuple):
         covariance = _SHARED_LENGTH_STD**2 + own_std**2 * np.eye(count)
         return cls(np.full(count, mean), np.linalg.inv(covariance))
 
+    def extended(self, mean: float, std: float) -> "Prior":
+        """With one more parameter, independent of the others."""
+        return Prior(np.append(self.mean, mean), block_diag(self.precision, std**-2))
+
 
 class Distance(ABC):
     """Describes each point by a row of numbers, and holds the kernel between such rows.
@@ -40,17 +47,20 @@ class Distance(ABC):
     ``real_samples`` says that some points' samples are not what their latents decode to.
     """
 
-    kernel: Correlation
+    _has_trend = False
     _log_length = -0.8  # the prior's mean, where the training latents have a variance of one
     _own_length_std = 0.3
 
     def __init__(self, space: LatentSpace, profile: Profile, real_samples: bool = False) -> None:
         self.space = space
         self.real_samples = real_samples
-        self.kernel = self._make_kernel(profile)
-        self.prior = Prior.of_lengths(
-            self.kernel.n_parameters, self._log_length, self._own_length_std
-        )
+        self._correlation = self._make_kernel(profile)
+        count = self._correlation.n_parameters
+        self.kernel = self._correlation
+        self.prior = Prior.of_lengths(count, self._log_length, self._own_length_std)
+        if self._has_trend:
+            self.kernel = WithTrend(self.kernel)
+            self.prior = self.prior.extended(*_TREND_PRIOR)
 
     @abstractmethod
     def _make_kernel(self, profile: Profile) -> Correlation: ...
@@ -64,14 +74,16 @@ class Distance(ABC):
         return self.describe(self.space.reference)
 
     @cached_property
-    def _reference_rows(self) -> dict[bytes, int]:
-        return {z.tobytes(): row for row, z in enumerate(self.space.reference)}
+    def _reference_order(self) -> Array:
+        return np.argsort(self.space.reference[:, 0])
 
     def describe_candidates(self, Z: Array) -> Array:
         """As ``describe``. The reference latents recur at every step, so theirs are looked up."""
-        rows = np.array([self._reference_rows.get(z.tobytes(), -1) for z in Z])
+        reference = self.space.reference
+        places = np.searchsorted(reference[:, 0], Z[:, 0], sorter=self._reference_order)
+        rows = self._reference_order.take(places, mode="clip")
         described = self._reference[rows]
-        unknown = rows < 0
+        unknown = (reference[rows] != Z).any(axis=1)
         if unknown.any():
             described[unknown] = self.describe(Z[unknown])
         return described
@@ -80,8 +92,9 @@ class Distance(ABC):
         """Columns for a regressor without a kernel: the distances to fixed training points."""
         count = max(_LANDMARKS, 2 * self.space.n_components)
         landmarks = self._reference[spread_indices(len(self._reference), count)]
-        long_lengths = self.prior.mean + 1  # so that far landmarks still tell points apart
-        return np.sqrt(np.maximum(1 - self.kernel(long_lengths, described, landmarks), 0))
+        # Long length scales, so that far landmarks still tell points apart.
+        theta = np.full(self._correlation.n_parameters, self._log_length + 1)
+        return np.sqrt(np.maximum(1 - self._correlation(theta, described, landmarks), 0))
 
     def _standard(self, Z: Array) -> Array:
         return (Z - self.space.centre) / self.space.units
@@ -129,6 +142,7 @@ class Bands:
 class Decoded(Distance):
     """Between decoded samples in the scaled space: the chord under the geodesic."""
 
+    _has_trend = True
     _log_length = 0.7
     _own_length_std = 0.6
 

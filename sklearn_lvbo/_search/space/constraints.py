@@ -6,13 +6,28 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array
+from ..._validation import with_nan_for_missing
+
+
+def _margins(result: Any) -> Array:
+    """A constraint's answer as numbers. True is 0, False is -1, and a missing value is NaN."""
+    answer = np.asarray(with_nan_for_missing(result))
+    if answer.dtype.kind not in "biuf":
+        raise TypeError(
+            "A constraint must return True or False, or a number that is at least zero "
+            f"where the sample is feasible; got {answer.tolist()!r}."
+        )
+    numbers = answer.astype(np.float64).ravel()
+    return numbers - 1 if answer.dtype == bool else numbers
 
 
 class Constraints:
     """Each function must return True, or numbers that are all at least zero, as in SciPy."""
 
     def __init__(self, given: Any, sample_shape: tuple[int, ...]) -> None:
-        functions = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        functions = [] if given is None else given
+        if not isinstance(functions, list | tuple):
+            functions = [functions]
         if not all(map(callable, functions)):
             raise TypeError(f"constraints must be a function or a list of them; got {given!r}.")
         self._functions: list[Callable[[Array], Any]] = list(functions)
@@ -25,12 +40,10 @@ class Constraints:
         """Zero for a feasible sample, and otherwise how far it falls short."""
         total = 0.0
         for function in self._functions:
-            result = np.asarray(function(sample.reshape(self._shape).copy()))
-            if result.dtype.kind not in "biuf":
-                raise TypeError(
-                    "A constraint must return True or False, or a number that is at least zero "
-                    f"where the sample is feasible; got {result.tolist()!r}."
-                )
-            shortfall = ~result if result.dtype == bool else np.maximum(-result.astype(float), 0)
-            total += float(shortfall.sum())
+            margins = _margins(function(sample.reshape(self._shape).copy()))
+            total -= float(np.minimum(margins, 0).sum())
         return np.inf if np.isnan(total) else total
+
+    def allow(self, X: Array) -> Array:
+        """Which rows are feasible."""
+        return np.array([not self.violation(sample) for sample in X], dtype=bool)

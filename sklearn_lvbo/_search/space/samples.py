@@ -11,16 +11,19 @@ from PIL import Image
 from scipy.sparse import issparse
 
 from ..._core import Array
+from ..._validation import with_nan_for_missing
 from .reducer import Summary
+
+_FAR_OUTSIDE = 3  # times the training data's range
+_TOO_DIM = 0.05  # of a usual sample's peak
+_WHITE = 255  # in an 8-bit picture
 
 
 def _as_numbers(given: Any, name: str) -> Array:
     if issparse(given):
         raise TypeError(f"{name} is sparse. Pass a dense array, as from .toarray().")
-    if np.ma.isMaskedArray(given):
-        given = np.ma.filled(given.astype(np.float64), np.nan)
     try:
-        array = np.asarray(given)
+        array = np.asarray(with_nan_for_missing(given))
         if array.dtype.kind in "USc":
             raise TypeError
         return array.astype(np.float64)
@@ -31,7 +34,7 @@ def _as_numbers(given: Any, name: str) -> Array:
         ) from None
 
 
-def _fits(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+def shapes_agree(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
     """Flat and shaped forms stand for each other, but one shape never stands for another."""
     a, b = ([size for size in dims if size != 1] for dims in (given, shape))
     return prod(given) == prod(shape) and (a == b or len(a) <= 1 or len(b) <= 1)
@@ -39,8 +42,9 @@ def _fits(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
 
 def check_samples(given: Any, shape: tuple[int, ...], name: str, names: Any = None) -> Array:
     """Finite samples as flat rows. One sample alone counts as a list of one."""
-    X = _as_numbers(_in_training_order(given, names), name)
-    if not (X.ndim > 1 and _fits(X.shape[1:], shape)) and not _fits(X.shape, shape):
+    check_labels(given, names)
+    X = _as_numbers(given, name)
+    if not (X.ndim > 1 and shapes_agree(X.shape[1:], shape)) and not shapes_agree(X.shape, shape):
         raise ValueError(
             f"{name} must hold samples of shape {shape} like the training data, not latent "
             f"points; got shape {X.shape}."
@@ -50,17 +54,20 @@ def check_samples(given: Any, shape: tuple[int, ...], name: str, names: Any = No
     return np.ascontiguousarray(X.reshape(-1, prod(shape)))
 
 
-def _in_training_order(given: Any, names: Any) -> Any:
-    """Refuse labelled values unless their labels are the training columns'."""
-    labels = getattr(given, "columns", getattr(given, "index", None))
-    if names is not None and labels is not None and not callable(labels):
+def check_labels(given: Any, names: Any) -> None:
+    """Refuse labelled values, or a list of them, unless the labels are the training columns'."""
+    if names is None:
+        return
+    for item in given if isinstance(given, list | tuple) else [given]:
+        labels = getattr(item, "columns", getattr(item, "index", None))
+        if labels is None or callable(labels):  # a list's index is a method
+            continue
         labels = list(labels)
         if all(isinstance(label, str) for label in labels) and labels != list(names):
             raise ValueError(
                 f"The feature names {labels} should match those passed during fit, in order: "
                 f"{list(names)}."
             )
-    return given
 
 
 def check_target(given: Any, shape: tuple[int, ...], summary: Summary, names: Any) -> Array:
@@ -71,9 +78,10 @@ def check_target(given: Any, shape: tuple[int, ...], summary: Summary, names: An
         if given.mode in ("1", "P"):
             given = given.convert("RGB" if given.width * given.height != prod(shape) else "L")
         given = np.asarray(given)
-        given = given / 255 if given.dtype == np.uint8 and low >= 0 and high <= 1 else given
-    target = _as_numbers(_in_training_order(given, names), "The target")
-    if not _fits(target.shape, shape):
+        given = given / _WHITE if given.dtype == np.uint8 and low >= 0 and high <= 1 else given
+    check_labels(given, names)
+    target = _as_numbers(given, "The target")
+    if not shapes_agree(target.shape, shape):
         raise ValueError(
             f"The target has shape {target.shape}, but the training samples have shape {shape}. "
             "sklearn_lvbo.datasets.load_image resizes a picture and makes it grey."
@@ -90,9 +98,11 @@ def _range(summary: Summary) -> tuple[float, float]:
 
 def warn_if_off_scale(targets: Array, summary: Summary) -> None:
     """Catch 0-255 targets for a model of 0-1 data, the reverse, and their like."""
-    (low, high), least, most = _range(summary), float(np.nanmin(targets)), float(np.nanmax(targets))
-    too_large = max(most - high, low - least) > 3 * (high - low)
-    too_small = low >= 0 and 0 < most < summary["usual_peak"] / 20
+    low, high = _range(summary)
+    least = float(np.nanmin(targets))
+    most = float(np.nanmax(targets))
+    too_large = max(most - high, low - least) > _FAR_OUTSIDE * (high - low)
+    too_small = low >= 0 and 0 < most < _TOO_DIM * summary["usual_peak"]
     if too_large or too_small:
         warnings.warn(
             f"The target's values run from {least:g} to {most:g}, but the training data's from "
@@ -106,15 +116,19 @@ def check_start(
 ) -> tuple[Array, list[float] | None]:
     """Starting samples as flat rows, and their values if known."""
     X = np.empty((0, prod(shape))) if x0 is None else check_samples(x0, shape, "x0", names)
-    y = None if y0 is None else [check_value(value) for value in np.ravel(y0)]
-    if y is not None and len(y) != len(X):
+    if y0 is None:
+        return X, None
+    y = [check_value(value) for value in np.ravel(with_nan_for_missing(y0))]
+    if len(y) != len(X):
         raise ValueError(f"y0 has {len(y)} values, but x0 has {len(X)} samples.")
     return X, y
 
 
 def check_value(given: Any) -> float:
     """One real number, which may be NaN or infinite."""
-    value = given.item() if hasattr(given, "item") and np.prod(np.shape(given)) == 1 else given
+    value = with_nan_for_missing(given)
+    if hasattr(value, "item") and np.prod(np.shape(value)) == 1:
+        value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         raise TypeError(
             f"An objective value must be one real number, or NaN for a failure; got {given!r}."

@@ -9,14 +9,14 @@ from ..._core import Array
 from ..objectives import distance_to
 from ..settings import Settings
 from .driver import run
-from .study import Study
+from .engine import Engine
 
 
 def _search_part(settings: Settings, metric: Any, X: Array) -> list[list[float]]:
     found = []
     for row in X:
         objective = distance_to(row.astype(np.float64), metric, settings.sample_shape)
-        result = run(Study(settings, noisy=False), objective, callbacks=[])
+        result = run(Engine(settings, noisy=False), objective, callbacks=[])
         if not result.success:
             raise ValueError("The metric gave no finite distance for a row of X.")
         found.append([*result.x, result.fun])

@@ -1,178 +1,214 @@
-"""A study's file: SQLite, holding numbers, text and raw little-endian doubles."""
+"""A study in an SQLite file, which holds numbers, text and raw little-endian doubles."""
 
 import json
-import os
-import socket
-import sqlite3
+import warnings
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .trial import Trial
+from ..._core import Array
+from ..._validation import name_some
+from ..space.point import Point
+from ..space.samples import shapes_agree
+from .claims import Claim, Owner
+from .database import Database
+from .record import PENDING, Outcome, Record
+from .schema import APPLICATION_ID, FORMAT_VERSION, migration_from
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"LVBO")
-
-_SCHEMA = (
-    "CREATE TABLE study (seed INTEGER NOT NULL, sample_shape TEXT NOT NULL)",
-    """CREATE TABLE trials (
-        id INTEGER PRIMARY KEY, state TEXT NOT NULL, value REAL, origin TEXT NOT NULL,
-        candidate INTEGER, error TEXT, latent BLOB NOT NULL, sample BLOB NOT NULL,
-        checksum INTEGER NOT NULL, owner TEXT NOT NULL)""",
-    "CREATE TABLE corrections (trial INTEGER NOT NULL, old_value REAL)",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
+_OTHER_DATA = "Fit on the same kind of data, or choose another path"
 
 
-def _checksum(trial: Trial) -> int:
-    # Adding zero drops the sign of -0.0, as SQLite does.
-    fields = f"{trial.state} {float(trial.value) + 0.0!r} {trial.origin} {trial.index}"
-    return zlib.crc32(fields.encode() + _blob(trial.latent) + _blob(trial.sample))
-
-
-def _blob(array: np.ndarray) -> bytes:
+def _blob(array: Array) -> bytes:
     return array.astype("<f8").tobytes()
 
 
-def _this_process() -> str:
-    return f"{zlib.crc32(socket.gethostname().encode()):08x}:{os.getpid()}"
+def _checksum(record: Record) -> int:
+    point = record.point
+    value = float(record.value) + 0.0  # drops the sign of -0.0, as SQLite does
+    fields = f"{record.state} {value!r} {point.origin} {point.row}"
+    return zlib.crc32(fields.encode() + _blob(point.latent) + _blob(point.sample))
 
 
-def _is_other_live_process(owner: str) -> bool:
-    host, _, pid = owner.partition(":")
-    if owner == _this_process() or host != _this_process()[:8] or os.name != "posix":
-        return False
-    try:
-        os.kill(int(pid), 0)  # signal 0 only asks whether the process exists
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
-    return True
+class SQLiteStorage:
+    """Samples go in and out in today's order of columns, whatever order the file has."""
 
-
-class StudyFile:
-    """Every access is a transaction on a fresh connection, so processes can share the file."""
-
-    def __init__(self, path: str | os.PathLike[str], seed: int, shape: tuple[int, ...]) -> None:
-        if not isinstance(path, str | os.PathLike) or path == ":memory:":
-            raise ValueError(
-                f"storage must be a file's path, or None for a study in memory; got {path!r}."
-            )
-        self.path = Path(path).expanduser().resolve()
-        if not self.path.parent.is_dir() or self.path.is_dir():
-            raise FileNotFoundError(
-                f"storage must be the path of a file in a folder that exists; got {str(path)!r}."
-            )
+    def __init__(self, path: Any, seed: int, shape: tuple[int, ...], names: Array | None) -> None:
+        self._db = Database(path)
         self._shape = shape
-        self._loaded: dict[int, tuple[tuple[Any, ...], Trial]] = {}
-        with self.transaction(create=True):
-            self.seed = self._open(seed)
+        self._names = None if names is None else list(names)
+        self._loaded: dict[int, tuple[Sequence[Any], Record]] = {}
+        self.seed = seed
+
+        if self._is_empty():
+            with self._db.transaction(write=True):
+                if self._is_empty():  # another process may have been quicker
+                    self._create()
+        with self.transaction(write=False):
+            if self._db.value("PRAGMA integrity_check(1)") != "ok":
+                raise self._db.refusal("is damaged")
+        if self._stored_names is not None and self._names is None:
+            warnings.warn(
+                f"{self._db.path} names its columns, but this optimizer was fitted without names. "
+                f"They are taken by position: {name_some(self._stored_names)}.",
+                stacklevel=4,
+            )
+
+    def _is_empty(self) -> bool:
+        # SQLite takes a file of one byte for an empty one, so go by the size.
+        return not self._db.path.exists() or self._db.path.stat().st_size == 0
+
+    def _create(self) -> None:
+        for statement in migration_from(0):
+            self._db.run(statement)
+        self._db.run(
+            "INSERT INTO study (seed, sample_shape, columns) VALUES (?, ?, ?)",
+            self.seed,
+            json.dumps(self._shape),
+            self._columns_as_json(),
+        )
+
+    def _columns_as_json(self) -> str | None:
+        if self._names is None:
+            return None
+        return json.dumps([{"name": name, "kind": "number"} for name in self._names])
 
     @contextmanager
-    def transaction(self, create: bool = False) -> Iterator[None]:
-        """Hold the write lock, and commit to the disk on success."""
-        uri = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
+    def transaction(self, write: bool, wait: bool = True) -> Iterator[None]:
+        if not self._db.path.exists():
+            raise FileNotFoundError(f"The study file {self._db.path} is gone. Put it back.")
+        with self._db.transaction(write, wait):
+            self._read_header()  # each time, since another process may have migrated the file
+            yield
+
+    def _read_header(self) -> None:
+        db = self._db
+        if db.value("PRAGMA application_id") != APPLICATION_ID:
+            raise db.refusal("is not a study file of sklearn_lvbo", "Choose another path")
+        self._version = db.value("PRAGMA user_version")
+        if self._version > FORMAT_VERSION:
+            reason = f"has the newer format version {self._version}"
+            raise db.refusal(
+                f"{reason}; this release reads {FORMAT_VERSION}", "Upgrade sklearn_lvbo"
+            )
+
+        rows = db.run(f"SELECT seed, sample_shape, {self._since(2, 'columns', 'NULL')} FROM study")
         try:
-            with closing(sqlite3.connect(uri, uri=True, timeout=600, isolation_level=None)) as db:
-                self._db = db
-                db.execute("PRAGMA synchronous = EXTRA")
-                db.execute("BEGIN IMMEDIATE")
-                yield
-                db.execute("COMMIT")
-        except (sqlite3.Error, UnicodeDecodeError, json.JSONDecodeError) as error:
-            kind = getattr(error, "sqlite_errorname", "CORRUPT")  # else its text was unreadable
-            if any(word in kind for word in ("CORRUPT", "NOTADB", "_ERROR")):
-                raise self._refusal(f"is damaged, or is not a study file ({error})") from error
-            raise OSError(f"Could not use the study file {self.path}: {error}.") from error
-        finally:
-            vars(self).pop("_db", None)
+            ((seed, shape, columns),) = rows
+            self.seed = int(seed)
+            self._stored_shape = tuple(map(int, json.loads(shape)))
+            self._stored_names = columns and [column["name"] for column in json.loads(columns)]
+        except (KeyError, TypeError, ValueError) as error:
+            raise db.refusal("is damaged") from error
 
-    def _refusal(
-        self, reason: str, cure: str = "Restore a backup, or choose another path"
-    ) -> ValueError:
-        return ValueError(f"{self.path} {reason}. It was left as it was. {cure}.")
+        if not shapes_agree(self._stored_shape, self._shape):
+            reason = f"holds samples of shape {self._stored_shape}"
+            raise db.refusal(f"{reason}, but this optimizer's have {self._shape}", _OTHER_DATA)
+        self._order = self._match_columns()
 
-    def _ask(self, query: str) -> Any:
-        return self._db.execute(query).fetchone()[0]
+    def _since(self, version: int, column: str, default: str) -> str:
+        """A column for a query, or what stands for it in a file that is older than the column."""
+        return column if self._version >= version else default
 
-    def _open(self, seed: int) -> int:
-        # SQLite takes a file of one byte for an empty one, so go by the size.
-        if self.path.stat().st_size == 0:
-            for statement in _SCHEMA:
-                self._db.execute(statement)
-            self._db.execute("INSERT INTO study VALUES (?, ?)", (seed, json.dumps(self._shape)))
-            return seed
-        if self._ask("PRAGMA application_id") != APPLICATION_ID:
-            raise self._refusal("is not a study file of sklearn_lvbo", "Choose another path")
-        if (version := self._ask("PRAGMA user_version")) > FORMAT_VERSION:
-            reason = f"has the newer format version {version}; this release reads {FORMAT_VERSION}"
-            raise self._refusal(reason, "Upgrade sklearn_lvbo")
-        if (
-            self._ask("PRAGMA integrity_check(1)") != "ok"
-            or self._ask("SELECT count(*) FROM study") != 1
-        ):
-            raise self._refusal("is damaged")
-        shape = tuple(json.loads(self._ask("SELECT sample_shape FROM study")))
-        if np.prod(shape) != np.prod(self._shape):
-            reason = f"holds samples of shape {shape}, but this optimizer's have {self._shape}"
-            raise self._refusal(reason, "Fit on the same kind of data, or choose another path")
-        return int(self._ask("SELECT seed FROM study"))
+    def _match_columns(self) -> Array:
+        """The place in the file of each of today's columns."""
+        if self._names is None or self._stored_names is None:
+            return np.arange(np.prod(self._shape))
+        places = {name: place for place, name in enumerate(self._stored_names)}
+        if unknown := [name for name in self._names if name not in places]:
+            reason = f"has no column {name_some(unknown)}; it has {name_some(places)}"
+            raise self._db.refusal(reason, _OTHER_DATA)
+        return np.array([places[name] for name in self._names])
 
-    def read(self) -> list[Trial]:
+    def _write(self, statement: str, *values: Any) -> None:
+        """Change the file. First migrate it, and add what it did not know about the samples."""
+        if self._version < FORMAT_VERSION:
+            for step in migration_from(self._version):
+                self._db.run(step)
+            self._version = FORMAT_VERSION
+        if self._stored_names is None and self._names is not None:
+            self._db.run("UPDATE study SET columns = ?", self._columns_as_json())
+            self._stored_names = self._names
+        if len(self._stored_shape) < len(self._shape):
+            self._db.run("UPDATE study SET sample_shape = ?", json.dumps(self._shape))
+            self._stored_shape = self._shape
+        self._db.run(statement, *values)
+
+    def _load(self, row: Sequence[Any], position: int) -> Record:
+        """A trial as it is in the file."""
+        number, state, value, origin, candidate, error, checksum = row
+        (blobs,) = self._db.run("SELECT latent, sample FROM trials WHERE id = ?", number)
+        try:
+            latent, sample = (np.frombuffer(blob, "<f8") for blob in blobs)
+            outcome = Outcome(np.nan if value is None else value, error)
+            point = Point(latent, sample, origin, candidate)
+            record = Record(number, point, None if state == PENDING else outcome)
+            whole = len(sample) == len(self._order) and checksum == _checksum(record)
+        except (TypeError, ValueError):
+            whole = False
+        if not whole or number != position:
+            raise self._db.refusal(f"is damaged at trial {position}")
+        return record
+
+    def _rows(self, condition: str = "") -> list[Sequence[Any]]:
+        columns = "id, state, value, origin, candidate, error, checksum"
+        return self._db.run(f"SELECT {columns} FROM trials {condition} ORDER BY id")
+
+    def read(self) -> list[Record]:
         """All trials. Arrays are read only for rows that are new or have changed."""
-        query = (
-            "SELECT id, state, value, origin, candidate, error, checksum FROM trials ORDER BY id"
-        )
-        rows = self._db.execute(query).fetchall()
-        for position, row in enumerate(rows):
-            if position in self._loaded and self._loaded[position][0] == row:
-                continue
-            number, state, value, origin, index, error, checksum = row
-            query = "SELECT latent, sample FROM trials WHERE id = ?"
-            try:
-                blobs = self._db.execute(query, (number,)).fetchone()
-                latent, sample = (np.frombuffer(blob, "<f8") for blob in blobs)
-                value, sample = np.nan if value is None else value, sample.reshape(self._shape)
-                trial = Trial(number, state, value, origin, latent, sample, index, error)
-                intact = number == position and checksum == _checksum(trial)
-            except (TypeError, ValueError):
-                intact = False
-            if not intact:
-                raise self._refusal(f"is damaged at trial {position}")
-            self._loaded[position] = row, trial
-        return [self._loaded[position][1] for position in range(len(rows))]
+        records = []
+        for position, row in enumerate(self._rows()):
+            if position not in self._loaded or self._loaded[position][0] != row:
+                record = self._load(row, position)
+                point = replace(record.point, sample=record.point.sample[self._order])
+                self._loaded[position] = row, replace(record, point=point)
+            records.append(self._loaded[position][1])
+        return records
 
-    def insert(self, trial: Trial) -> None:
-        """Store a new trial."""
-        blobs = _blob(trial.latent), _blob(trial.sample)
-        fields = trial.id, trial.state, trial.value, trial.origin, trial.index, trial.error
-        self._db.execute(
-            "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*fields, *blobs, _checksum(trial), _this_process()),
-        )
+    def insert(self, record: Record, claim: Claim) -> None:
+        sample = np.empty(len(self._order))
+        sample[self._order] = record.point.sample
+        point = replace(record.point, sample=sample)
+        fields = {
+            "id": record.id,
+            "state": record.state,
+            "value": record.value,
+            "origin": point.origin,
+            "candidate": point.row,
+            "error": record.error,
+            "latent": _blob(point.latent),
+            "sample": _blob(point.sample),
+            "checksum": _checksum(replace(record, point=point)),
+            "owner": str(claim.owner or ""),
+        }
+        marks = ", ".join("?" * len(fields))
+        self._write(f"INSERT INTO trials ({', '.join(fields)}) VALUES ({marks})", *fields.values())
 
-    def update(self, trial: Trial) -> None:
-        """Store a trial's outcome. A value that it replaces is kept in ``corrections``."""
-        old = self._loaded[trial.id][1]
-        if old.state != "pending":
-            self._db.execute("INSERT INTO corrections VALUES (?, ?)", (old.id, old.value))
-        checksum = _checksum(replace(old, state=trial.state, value=trial.value))
-        self._db.execute(
+    def settle(self, number: int, outcome: Outcome) -> None:
+        """A value that it replaces is kept in ``corrections``."""
+        (row,) = self._rows(f"WHERE id = {number:d}")
+        old = self._load(row, number)
+        if old.outcome is not None and not old.outcome.has_value(outcome.value):
+            self._write(
+                "INSERT INTO corrections (trial, old_value) VALUES (?, ?)", number, old.value
+            )
+        new = replace(old, outcome=outcome)
+        self._write(
             "UPDATE trials SET state = ?, value = ?, error = ?, checksum = ? WHERE id = ?",
-            (trial.state, trial.value, trial.error, checksum, trial.id),
+            *(new.state, new.value, new.error, _checksum(new), number),
         )
 
-    def adopt(self, trial: Trial) -> bool:
-        """Take over a pending trial, unless another process on this machine is still at it."""
-        (owner,) = self._db.execute("SELECT owner FROM trials WHERE id = ?", (trial.id,)).fetchone()
-        if _is_other_live_process(owner):
-            return False
-        self._db.execute("UPDATE trials SET owner = ? WHERE id = ?", (_this_process(), trial.id))
-        return True
+    def claim_on(self, number: int) -> Claim:
+        query = f"SELECT owner, {self._since(2, 'deaths', '0')} FROM trials WHERE id = ?"
+        ((owner, deaths),) = self._db.run(query, number)
+        try:
+            return Claim(Owner.parse(owner) if owner else None, int(deaths))
+        except (TypeError, ValueError) as error:
+            raise self._db.refusal(f"is damaged at trial {number}") from error
+
+    def set_claim(self, number: int, claim: Claim) -> None:
+        statement = "UPDATE trials SET owner = ?, deaths = ? WHERE id = ?"
+        self._write(statement, str(claim.owner or ""), claim.deaths, number)

@@ -2,48 +2,53 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ..propose.candidates import Catalogue
-from ..space.latent import LatentSpace
-from .trial import Trial
+from ..space.domain import Domain
+from ..space.point import REENCODED, Point
+from .record import Record
+
+_SAME_LATENT = 1e-3  # of the widest axis; another machine's encoder stops about this near
 
 
 class Translator:
     """Re-encodes the samples that another reducer stored, and finds their catalogue rows."""
 
-    def __init__(self, space: LatentSpace, catalogue: Catalogue | None) -> None:
-        self._space, self._catalogue = space, catalogue
-        self._known: dict[bytes, dict[str, Any]] = {}
+    def __init__(self, domain: Domain) -> None:
+        self._space = domain.space
+        self._catalogue = domain.catalogue
+        self._known: dict[bytes, Point] = {}
 
-    def __call__(self, stored: list[Trial]) -> list[Trial]:
+    def vouch_for(self, point: Point) -> None:
+        """Note a point that today's reducer and catalogue made."""
+        self._known[point.key] = point
+
+    def __call__(self, records: list[Record]) -> list[Record]:
         moved = 0
-        for trial in stored:
-            if trial._key not in self._known:
-                self._known[trial._key] = changes = self._changes(trial)
-                moved += "latent" in changes
+        for point in (record.point for record in records):
+            if point.key not in self._known:
+                self._known[point.key] = translated = self._translate(point)
+                moved += translated.latent is not point.latent
         if moved:
             warnings.warn(
                 f"{moved} stored trials came from a different or refitted reducer. Their samples "
                 "were re-encoded; samples and values are unchanged.",
                 stacklevel=6,
             )
-        changed = (self._known[trial._key] for trial in stored)
-        return [replace(t, **c) if c else t for t, c in zip(stored, changed, strict=True)]
+        return [Record(r.id, self._known[r.point.key], r.outcome) for r in records]
 
-    def _changes(self, trial: Trial) -> dict[str, Any]:
-        space, sample = self._space, trial.sample.reshape(1, -1)
-        changes: dict[str, Any] = {}
+    def _translate(self, point: Point) -> Point:
+        space = self._space
         if self._catalogue is not None:
-            changes["index"] = self._catalogue.find(sample[0], hint=trial.index)
-        same_width = trial.latent.shape == space.centre.shape
-        if same_width and trial.origin == "proposed" and space.decodes_to(trial.latent, sample[0]):
-            return changes
-        latent = space.encode(sample)[0]
-        close = same_width and np.allclose(latent, trial.latent, 0, 1e-3 * space.spread.max())
-        if trial.origin == "proposed" or not close:
-            changes["latent"] = latent
-            changes["origin"] = "reencoded" if trial.origin == "proposed" else trial.origin
-        return changes
+            point = replace(point, row=self._catalogue.find(point.sample, hint=point.row))
+        same_width = len(point.latent) == space.n_components
+        if same_width and point.is_decoded and space.decodes_to(point.latent, point.sample):
+            return point
+        (latent,) = space.encode(point.sample[None])
+        if point.is_decoded:
+            return replace(point, latent=latent, origin=REENCODED)
+        tolerance = _SAME_LATENT * space.spread.max()
+        if same_width and np.allclose(latent, point.latent, rtol=0, atol=tolerance):
+            return point
+        return replace(point, latent=latent)

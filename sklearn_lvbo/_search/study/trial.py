@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ..._core import Array
 from ..._persistence import public
+from .record import Record
 
 
 @public
@@ -41,7 +42,17 @@ class Trial:
     index: int | None = None
     error: str | None = None
 
-    @property
-    def _key(self) -> bytes:
-        """For caches. The id alone would outlive a transaction that was rolled back."""
-        return b"%d:" % self.id + self.latent.tobytes()
+
+def trial_of(record: Record, sample_shape: tuple[int, ...]) -> Trial:
+    """A record as users see it, with arrays of its own."""
+    point = record.point
+    return Trial(
+        id=record.id,
+        state=record.state,
+        value=record.value,
+        origin=point.origin,
+        latent=point.latent.copy(),
+        sample=point.sample.reshape(sample_shape).copy(),
+        index=point.row,
+        error=record.error,
+    )

@@ -1,0 +1,75 @@
+"""A study's trials, as the models and the strategies see them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..._core import Array
+from ..space.point import Point
+from .outliers import find_penalties
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """An entry for each trial. ``y`` is NaN while it is pending, and not finite if it failed."""
+
+    points: list[Point]
+    y: Array
+    pending: Array
+    feasible: Array
+
+    @classmethod
+    def of_values(cls, points: list[Point], y: Array) -> "History":
+        """Trials that are all finished and feasible."""
+        return cls(points, y, np.zeros(len(y), dtype=bool), np.ones(len(y), dtype=bool))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def latents(self) -> Array:
+        """Every trial's latent point."""
+        return np.array([point.latent for point in self.points])
+
+    @cached_property
+    def complete(self) -> Array:
+        """Which trials have a value."""
+        return np.isfinite(self.y)
+
+    @cached_property
+    def penalised(self) -> Array:
+        """Which values stand in for a failure."""
+        penalised = np.zeros(len(self), dtype=bool)
+        penalised[self.complete] = find_penalties(self.y[self.complete])
+        return penalised
+
+    @property
+    def usable(self) -> Array:
+        """Which values measure the objective."""
+        return self.complete & ~self.penalised
+
+    @property
+    def failed(self) -> Array:
+        """Which trials ended without such a value."""
+        return ~self.pending & ~self.usable
+
+    @property
+    def running(self) -> Array:
+        """Which pending trials will get a value. Today's rules may have ruled some out."""
+        return self.pending & self.feasible
+
+    @property
+    def can_be_modelled(self) -> bool:
+        """Until two values differ, there is nothing to model."""
+        return len(np.unique(self.y[self.usable])) > 1
+
+    def retold(self, Z: Array, y: Array) -> "History":
+        """The history with these latents and values for its complete trials."""
+        points = list(self.points)
+        for position, z in zip(np.flatnonzero(self.complete), Z, strict=True):
+            if z.tobytes() != points[position].latent.tobytes():
+                points[position] = replace(points[position], latent=z)
+        values = self.y.copy()
+        values[self.complete] = y
+        return replace(self, points=points, y=values)

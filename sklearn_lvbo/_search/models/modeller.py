@@ -1,0 +1,118 @@
+"""Fitting a model to a history."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core import Array
+from ..._core.kernels.profiles import Profile
+from ..space.latent import LatentSpace
+from ..space.point import Point
+from .acquisition import Criterion
+from .distances import Distance
+from .gp import BIAS, GPSurrogate
+from .history import History
+from .model import Fit, Model
+from .outliers import find_wild
+from .regressors import Forest, RegressorSurrogate
+from .surrogate import TYPICAL_VALUE, Observations, SurrogateFactory
+from .uncertain_inputs import UncertainInputSurrogate, uncertain_inputs
+from .warp import Warp
+
+SURROGATES: dict[str, SurrogateFactory] = {
+    "gp": GPSurrogate,
+    "bayesian_gplvm": UncertainInputSurrogate,
+    "forest": partial(RegressorSurrogate, Forest()),
+}
+
+_SCREENING_POWER = 0.5  # between the plain values and their logs, as the true power is not known
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The user's choices that shape a model."""
+
+    surrogate: SurrogateFactory
+    distance: type[Distance]
+    profile: Profile
+    criterion: Criterion
+    reencode: bool
+
+
+class _Description(NamedTuple):
+    row: Array
+    sigma_points: Array | None = None
+    sigma_weights: Array | None = None
+
+
+class Modeller:
+    """Makes models. Its caches change the time that this takes, never the result."""
+
+    def __init__(self, space: LatentSpace, options: ModelOptions, seed: int) -> None:
+        self._space = space
+        self._options = options
+        self._seed = seed
+        self._distance: Distance | None = None
+        self._descriptions: dict[bytes, _Description] = {}
+        self._last_fit: tuple[Any, Fit] | None = None
+
+    def _distance_for(self, real_samples: bool) -> Distance:
+        """Real samples lie off the decoder's range, so they need the distance in full."""
+        if self._distance is None or self._distance.real_samples != real_samples:
+            self._distance = self._options.distance(
+                self._space, self._options.profile, real_samples
+            )
+            self._descriptions.clear()
+            self._last_fit = None
+        return self._distance
+
+    def _describe(self, distance: Distance, point: Point) -> _Description:
+        # One point at a time, so that a reopened study rounds exactly as the first run did.
+        Z = point.latent[None]
+        X = point.sample[None]
+        Z_var = self._space.encoded_variance(X) if self._options.reencode else None
+        (row,) = distance.describe(Z, X, Z_var)
+        if self._options.surrogate is not UncertainInputSurrogate:
+            return _Description(row)
+
+        (moved,), weights = uncertain_inputs(Z, self._space.variance(Z) if Z_var is None else Z_var)
+        moved_samples = None
+        if distance.real_samples:
+            decoded = self._space.decode(moved)
+            moved_samples = X + decoded - decoded[0]
+        variances = None if Z_var is None else np.repeat(Z_var, len(weights), axis=0)
+        return _Description(row, distance.describe(moved, moved_samples, variances), weights)
+
+    def _fit(self, distance: Distance, history: History, descriptions: list[_Description]) -> Fit:
+        usable = np.flatnonzero(history.usable)
+        points = np.array([descriptions[k].row for k in usable])
+        y = history.y[usable]
+        K = distance.kernel(distance.prior.mean, points, points) + BIAS
+        sound = ~find_wild(K, Warp(y)(_SCREENING_POWER) - TYPICAL_VALUE)
+
+        weights = descriptions[0].sigma_weights
+        sigma_points = None
+        if weights is not None:
+            sigma_points = np.array([descriptions[k].sigma_points for k in usable[sound]])
+        observations = Observations(points[sound], y[sound], sigma_points, weights)
+        surrogate = self._options.surrogate(distance, observations, self._seed)
+        estimates, _ = surrogate.posterior.predict(points[sound])
+        return Fit(surrogate, usable[sound], estimates)
+
+    def model(self, history: History) -> Model:
+        """What these trials say. At least one must have a usable value."""
+        distance = self._distance_for(not all(point.is_decoded for point in history.points))
+        for point in history.points:
+            if point.key not in self._descriptions:
+                self._descriptions[point.key] = self._describe(distance, point)
+        descriptions = [self._descriptions[point.key] for point in history.points]
+
+        # The proposals of one batch differ only in their pending trials, so they share a fit.
+        usable = np.flatnonzero(history.usable)
+        key = [(k, history.points[k].key, history.y[k]) for k in usable]
+        if self._last_fit is None or self._last_fit[0] != key:
+            self._last_fit = key, self._fit(distance, history, descriptions)
+        described = np.array([description.row for description in descriptions])
+        return Model(history, distance, described, self._last_fit[1], self._options.criterion)

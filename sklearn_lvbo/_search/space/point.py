@@ -1,0 +1,38 @@
+"""A place where the objective may be evaluated."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..._core import Array
+
+# Where a point came from, as ``Trial.origin`` reports it.
+PROPOSED = "proposed"
+CATALOGUE = "catalogue"
+GIVEN = "given"
+ADDED = "added"
+REENCODED = "reencoded"
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A flat sample and its latent. ``row`` is its place in the catalogue, if it has one."""
+
+    latent: Array
+    sample: Array
+    origin: str = PROPOSED
+    row: int | None = None
+
+    @property
+    def is_decoded(self) -> bool:
+        """Whether the sample is just what the latent decodes to. If not, it is a real sample."""
+        return self.origin == PROPOSED
+
+    @property
+    def is_the_users(self) -> bool:
+        """Whether the user brought it, rather than a search."""
+        return self.origin in (GIVEN, ADDED)
+
+    @cached_property
+    def key(self) -> bytes:
+        """For caches. A trial's id would outlive a transaction that was rolled back."""
+        return self.origin.encode() + self.latent.tobytes() + self.sample.tobytes()

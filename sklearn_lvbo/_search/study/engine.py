@@ -1,0 +1,185 @@
+"""The one loop, behind both ``Study`` and ``minimize``."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from ..._core import Array
+from ..._core.parallel import single_threaded_blas
+from ..models.modeller import Modeller
+from ..propose.proposer import Proposer
+from ..settings import Settings
+from ..space.constraints import Constraints
+from ..space.domain import Domain
+from ..space.point import ADDED
+from ..space.samples import check_samples
+from .claims import Claim, Owner
+from .ledger import Ledger, Page
+from .record import Outcome, Record, history_of
+from .report import Reporter
+from .result import SearchResult
+from .sqlite import SQLiteStorage
+from .storage import MemoryStorage, Storage
+from .translation import Translator
+
+MOST_AT_ONCE = 10_000  # proposals, each of which is compared with all before it
+
+# A process may die for reasons of its own. But if it keeps dying on one trial, the trial first
+# runs alone, with a warning, and then counts as failed.
+_DEATHS_TO_SUSPECT = 2
+_DEATHS_TO_FAIL = 3
+
+
+def warn_if_corrected(old: Record, value: float) -> None:
+    """Say so when a value replaces another."""
+    if old.outcome is not None and not old.outcome.has_value(value):
+        warnings.warn(f"Trial {old.id} was corrected from {old.value} to {value}.", stacklevel=4)
+
+
+class Engine:
+    """Joins a ledger of trials to a proposer, under today's rules."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        storage: Any = None,
+        constraints: Any = None,
+        candidates: Any = None,
+        noisy: bool | str = "auto",
+    ) -> None:
+        if not isinstance(noisy, bool | np.bool_) and noisy != "auto":
+            raise ValueError(f"noisy must be True, False or 'auto'; got {noisy!r}.")
+        self.settings = settings
+        self._lock = threading.RLock()
+        shape = settings.sample_shape
+        names = settings.feature_names
+        self.domain = Domain(
+            settings.space,
+            settings.box,
+            Constraints(constraints, shape),
+            None if candidates is None else check_samples(candidates, shape, "candidates", names),
+            settings.model.reencode,
+        )
+
+        store: Storage = MemoryStorage(settings.seed)
+        if storage is not None:
+            store = SQLiteStorage(storage, settings.seed, shape, names)
+        self.ledger = Ledger(store, Translator(self.domain))
+        self._reporter = Reporter(self.domain, shape, store.seed, noisy)
+        self._modeller = Modeller(settings.space, settings.model, store.seed)
+        self._proposer = Proposer(
+            self.domain, self._modeller, settings.init, settings.n_initial_points, store.seed
+        )
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        """One thread at a time uses the caches. The matrices are too small for BLAS's threads."""
+        with self._lock, single_threaded_blas():
+            yield
+
+    def rows_left(self, records: Sequence[Record]) -> float:
+        """How many more trials the catalogue allows."""
+        catalogue = self.domain.catalogue
+        points = [record.point for record in records]
+        return np.inf if catalogue is None else len(catalogue.remaining(points))
+
+    def _propose(self, page: Page, n: int, owner: Owner) -> list[Record]:
+        n = int(min(n, self.rows_left(page.records)))
+        if n > MOST_AT_ONCE:
+            raise ValueError(
+                f"At most {MOST_AT_ONCE:,} trials can be proposed at once; got {n:,}. Ask for "
+                "fewer, and tell their values before you ask again."
+            )
+        proposed = []
+        for _ in range(n):
+            point = self._proposer.propose(history_of(page.records, self.domain.allows))
+            proposed.append(page.append(point, owner=owner))
+        return proposed
+
+    def ask(self, n: int) -> list[Record]:
+        """New pending trials."""
+        with self._computing(), self.ledger.write() as page:
+            return self._propose(page, n, Owner.this_process())
+
+    def add(self, sample: Array, outcome: Outcome) -> Record:
+        """Record an outside observation."""
+        with self._computing(), self.ledger.write() as page:
+            return page.append(self.domain.point_of_sample(sample, ADDED), outcome)
+
+    def claim(self, n: int, owner: Owner) -> list[Record]:
+        """Work for ``minimize``: trials that were left pending, or else new ones in the budget."""
+        with self._computing(), self.ledger.write() as page:
+            allowed = [record for record in page.pending if self.domain.allows(record.point)]
+            adopted, remarks = self._adopt(page, allowed, n, owner)
+            committed = sum(record.is_paid for record in page.records)
+            committed += sum(page.records[record.id].outcome is None for record in allowed)
+            batch = adopted or self._propose(page, min(n, self.settings.budget - committed), owner)
+        for remark in remarks:
+            warnings.warn(remark, stacklevel=4)
+        return batch
+
+    def _adopt(
+        self, page: Page, pending: list[Record], n: int, owner: Owner
+    ) -> tuple[list[Record], list[str]]:
+        """Take over trials that nobody is evaluating. Also returns what to warn of."""
+        adopted: list[Record] = []
+        remarks: list[str] = []
+        for record in pending:
+            claim = page.claim_on(record).taken_by(owner)
+            if claim is None:
+                continue
+            suspect = claim.deaths >= _DEATHS_TO_SUSPECT
+            if len(adopted) == n or (suspect and adopted):
+                break
+            page.set_claim(record, claim)
+            if not suspect:
+                adopted.append(record)
+                continue
+            history = f"The process died {claim.deaths} times while evaluating trial {record.id}."
+            if claim.deaths < _DEATHS_TO_FAIL:
+                return [record], [
+                    *remarks,
+                    f"{history} Once more, and that trial counts as failed.",
+                ]
+            page.settle(record.id, Outcome(np.nan, history))
+            remarks.append(f"{history} It counts as failed; a study's tell can correct that.")
+        return adopted, remarks
+
+    def release(self, owner: Owner) -> None:
+        """Leave an interrupted run's trials to others, if the storage can be reached at once."""
+        with suppress(OSError, ValueError), self.ledger.write(wait=False) as page:
+            for record in page.pending:
+                claim = page.claim_on(record)
+                if claim.owner == owner:
+                    page.set_claim(record, Claim(None, claim.deaths))
+
+    def result(
+        self, records: list[Record], ending: str = "", latest: Sequence[int] = ()
+    ) -> SearchResult:
+        """Summarise the records. ``latest`` are ids to list last, in the order that they ended."""
+        with self._computing():
+            history = history_of(records, self.domain.allows)
+            model = self._modeller.model(history) if history.can_be_modelled else None
+            return self._reporter.report(records, history, model, ending, latest)
+
+    def attach_history(self, error: BaseException) -> None:
+        """Give an exception the result so far. The storage may have failed, so it is not read."""
+        records = self.ledger.last_seen()
+        ending = f"Interrupted by {type(error).__name__}."
+        if unsaved := self.ledger.n_unsaved:
+            cause = f" {error}" if isinstance(error, OSError) else ""
+            ending += f"{cause} {unsaved} finished values are not in the study file."
+        try:
+            result = self.result(records, ending)
+        except Exception:  # the surrogate or a constraint failed, so do without both
+            history = history_of(records, self.domain.allowed_so_far)
+            result = self._reporter.report(records, history, None, ending)
+        error.result = result  # type: ignore[attr-defined]
+        error.add_note(
+            f"The {result.nfev} finished evaluations are in this exception's `result` attribute "
+            "(at a prompt: sys.last_value.result)."
+        )

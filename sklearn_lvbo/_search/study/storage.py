@@ -1,0 +1,69 @@
+"""What a ledger needs of the place where trials are kept, and that place in memory."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from typing import Protocol
+
+from .claims import Claim
+from .record import Outcome, Record
+
+
+class Storage(Protocol):
+    """Every other method is called within ``transaction``."""
+
+    seed: int
+
+    def transaction(self, write: bool, wait: bool = True) -> AbstractContextManager[None]:
+        """If the block raises, nothing has changed. Writers take turns, unless told not to wait."""
+
+    def read(self) -> list[Record]:
+        """All trials, by id."""
+
+    def insert(self, record: Record, claim: Claim) -> None:
+        """Keep the next trial."""
+
+    def settle(self, number: int, outcome: Outcome) -> None:
+        """Keep a trial's outcome, in place of any earlier one."""
+
+    def claim_on(self, number: int) -> Claim:
+        """A trial's claim."""
+
+    def set_claim(self, number: int, claim: Claim) -> None:
+        """Replace a trial's claim."""
+
+
+class MemoryStorage:
+    """Lists that last as long as the study."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self._records: list[Record] = []
+        self._claims: list[Claim] = []
+
+    @contextmanager
+    def transaction(self, write: bool, wait: bool = True) -> Iterator[None]:
+        records = self._records.copy()
+        claims = self._claims.copy()
+        try:
+            yield
+        except BaseException:
+            self._records = records
+            self._claims = claims
+            raise
+
+    def read(self) -> list[Record]:
+        return self._records.copy()
+
+    def insert(self, record: Record, claim: Claim) -> None:
+        self._records.append(record)
+        self._claims.append(claim)
+
+    def settle(self, number: int, outcome: Outcome) -> None:
+        self._records[number] = replace(self._records[number], outcome=outcome)
+
+    def claim_on(self, number: int) -> Claim:
+        return self._claims[number]
+
+    def set_claim(self, number: int, claim: Claim) -> None:
+        self._claims[number] = claim
