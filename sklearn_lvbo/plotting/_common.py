@@ -35,6 +35,11 @@ def embedding_of(model: Any) -> Array:
     return fitted(model, "embedding_", "a reducer of this package or a LatentBayesOptimizer")
 
 
+def eligible_values(result: Any) -> Array:
+    """A result's values, with NaN for those that could not be its best."""
+    return np.where(result.get("eligible", True), result["func_vals"], np.nan)
+
+
 class Plane:
     """Two components of a latent space, with the others held at a point."""
 

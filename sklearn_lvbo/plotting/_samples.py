@@ -12,7 +12,7 @@ from .._core import Array
 from .._search.study.result import SearchResult
 from .._validation import check_count
 from ..metrics import geodesic_path
-from ._common import Plane, embedding_of, get_axes
+from ._common import Plane, eligible_values, embedding_of, get_axes
 
 _MISSING_COLOUR = (0.2, 0.4, 0.7)
 
@@ -153,7 +153,7 @@ def plot_match_evolution(
     """
     if not result.success:
         raise ValueError("The search has no value to show.")
-    values = result.func_vals
+    values = eligible_values(result)
     first = 1 + int(np.argmax(~np.isnan(values)))
     default = np.unique(first + (np.linspace(0, 1, 6) ** 2 * (len(values) - first)).round())
     counts = [int(count) for count in (default if evaluations is None else evaluations)]

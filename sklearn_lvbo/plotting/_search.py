@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from .._core import Array
 from .._search.study.result import SearchResult
-from ._common import Plane, get_axes, legend_below
+from ._common import Plane, eligible_values, get_axes, legend_below
 
 
 def _plane(result: SearchResult, components: Sequence[int] | None) -> Plane:
@@ -60,11 +60,11 @@ def plot_search_path(
         The axes drawn on.
     """
     plane, ax = _plane(result, components), get_axes(ax)
-    values = result.func_vals
+    values = eligible_values(result)
     records = plane.project(np.array(result.x_iters)[values == np.fmin.accumulate(values)])
     for tail, head in pairwise(zip(*records, strict=True)):
         ax.annotate("", head, tail, arrowprops={"arrowstyle": "->", "color": "0.2"})
-    order = 1 + np.flatnonzero(~np.isnan(values))
+    order = 1 + np.flatnonzero(~np.isnan(result.func_vals))
     dots = _mark_trials(ax, result, plane, c=order, cmap="viridis")
     ax.figure.colorbar(dots, ax=ax, label="Evaluation", pad=0.02, ticks=MaxNLocator(integer=True))
     return ax
@@ -100,7 +100,8 @@ def plot_acquisition(
 ) -> Axes:
     """Draw where one more evaluation would be worth most.
 
-    The acquisition spans many orders of magnitude, so colour shows its percentile in the plane.
+    This is the score that the search maximises, with its failures, pending trials and constraints.
+    It spans many orders of magnitude, so colour shows its percentile in the plane.
 
     Parameters
     ----------
@@ -130,6 +131,8 @@ def plot_acquisition(
 def plot_convergence(results: Any, *, relative: bool = False, ax: Axes | None = None) -> Axes:
     """Draw the best value so far. Several runs give their median and a band between quartiles.
 
+    Trials that break today's constraints, catalogue or bounds do not count.
+
     Parameters
     ----------
     results : result, list of results, or dict of either
@@ -155,7 +158,7 @@ def plot_convergence(results: Any, *, relative: bool = False, ax: Axes | None = 
             raise ValueError("relative=True needs results of search, which know their target.")
         length, curves = max(len(run["func_vals"]) for run in runs), []
         for run in runs:
-            curve = np.fmin.accumulate(run["func_vals"])
+            curve = np.fmin.accumulate(eligible_values(run))
             curve = curve / run["reconstruction_distance"] if relative else curve
             curves.append(np.pad(curve, (0, length - len(curve)), mode="edge"))
         low, middle, high = np.quantile(curves, [0.25, 0.5, 0.75], axis=0)
