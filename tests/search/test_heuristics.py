@@ -1,0 +1,45 @@
+"""Each heuristic of the latent search, shown by a result that is lost without it.
+
+The survey's distance from outside observations and the caution after failures are in
+test_minimize.py.
+"""
+
+import numpy as np
+from helpers import manifold
+from scipy.spatial.distance import pdist
+from sklearn.decomposition import PCA
+
+from sklearn_lvbo import LatentBayesOptimizer
+
+
+def test_initial_points_are_spread_out():
+    optimizer = LatentBayesOptimizer(PCA(2)).fit(manifold(300))
+    rng = np.random.default_rng(0)
+    ours = []
+    at_random = []
+    for seed in range(20):
+        trials = optimizer.set_params(random_state=seed).create_study().ask(5)
+        ours.append(pdist([trial.latent for trial in trials]).min())
+        at_random.append(pdist(rng.choice(optimizer.embedding_, 5, replace=False)).min())
+    assert np.mean(ours) > 2 * np.mean(at_random)
+
+
+def test_the_trend_finds_a_bowl_from_few_values(garments, fashion):
+    results = [garments.set_params(n_iter=10).search(image) for image in fashion.test_data[:20]]
+    excess = [result.fun / result.reconstruction_distance - 1 for result in results]
+    assert np.mean(excess) < 0.012
+
+
+def test_evolution_pays_in_many_components():
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(300, 20)) @ rng.normal(size=(20, 40))
+    result = LatentBayesOptimizer(PCA(20), n_iter=45, random_state=0).fit(data[1:]).search(data[0])
+    assert result.fun < 0.1 * np.linalg.norm(data[1:] - data[0], axis=1).min()
+
+
+def test_steps_from_the_best_reach_a_box_without_training_latents():
+    X = manifold()
+    optimizer = LatentBayesOptimizer(PCA(2), bounds=[(5, 25)] * 2, init="random", random_state=0)
+    (target,) = optimizer.fit(X).inverse_transform([[21, 8]])
+    result = optimizer.minimize(lambda sample: np.linalg.norm(sample - target))
+    np.testing.assert_allclose(result.x, [21, 8], atol=0.1)

@@ -1,0 +1,235 @@
+"""Each storage behind the one protocol, and a file that is full, locked or shared."""
+
+import _thread
+import os
+import pickle
+import sqlite3
+import subprocess
+import sys
+import threading
+import warnings
+from contextlib import closing
+from dataclasses import replace
+from json import JSONDecodeError
+
+import numpy as np
+import pytest
+from helpers import manifold
+from sklearn.decomposition import PCA
+
+from sklearn_lvbo import LatentBayesOptimizer
+from sklearn_lvbo._search.space.point import Point
+from sklearn_lvbo._search.study.claims import Claim, Owner, new_run
+from sklearn_lvbo._search.study.database import Database
+from sklearn_lvbo._search.study.record import Outcome, Record
+from sklearn_lvbo._search.study.sqlite import SQLiteStorage
+from sklearn_lvbo._search.study.storage import MemoryStorage
+
+X = manifold(noise=0.01)[:60]
+RECORD = Record(0, Point(np.array([1.0, 2.0]), np.arange(3.0), "catalogue", 7))
+
+
+def objective(sample):
+    return float(sample @ sample)
+
+
+@pytest.fixture
+def plane():
+    return LatentBayesOptimizer(PCA(2), n_iter=7, random_state=0).fit(X)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "study.db"
+
+
+@pytest.fixture(params=["memory", "file"])
+def storage(request, path):
+    return MemoryStorage(5) if request.param == "memory" else SQLiteStorage(path, 5, (3,), None)
+
+
+def test_storage_keeps_trials_outcomes_and_claims(storage):
+    claim = Claim(Owner.this_process(run=3), deaths=1)
+    with storage.transaction(write=True):
+        storage.insert(RECORD, Claim())
+        storage.insert(replace(RECORD, id=1), Claim())
+        storage.settle(0, Outcome(np.inf, "ValueError: no"))
+        storage.set_claim(1, claim)
+    with storage.transaction(write=False):
+        failed, pending = storage.read()
+        assert [storage.claim_on(0), storage.claim_on(1)] == [Claim(), claim]
+    assert failed.outcome == Outcome(np.inf, "ValueError: no") and pending.outcome is None
+    assert (pending.point.key, pending.point.row, storage.seed) == (RECORD.point.key, 7, 5)
+
+
+def test_storage_forgets_a_transaction_that_raised(storage):
+    with storage.transaction(write=True):
+        storage.insert(RECORD, Claim())
+    with pytest.raises(KeyboardInterrupt), storage.transaction(write=True):
+        storage.settle(0, Outcome(1.0))
+        storage.insert(replace(RECORD, id=1), Claim())
+        storage.read()
+        raise KeyboardInterrupt
+    with storage.transaction(write=False):
+        assert [record.state for record in storage.read()] == ["pending"]
+
+
+@pytest.fixture
+def disk(monkeypatch):
+    """A switch that makes every UPDATE fail as on a full disk."""
+
+    class Disk(sqlite3.Connection):
+        full = False
+
+        def execute(self, statement, values=()):
+            if Disk.full and statement.startswith("UPDATE"):
+                error = sqlite3.OperationalError("database or disk is full")
+                error.sqlite_errorcode = sqlite3.SQLITE_FULL
+                raise error
+            return super().execute(statement, values)
+
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, factory=Disk, **k))
+    return Disk
+
+
+def test_a_full_disk_loses_no_value_of_a_batch(plane, path, disk):
+    values = []
+
+    def filling(sample):
+        values.append(objective(sample))
+        disk.full = len(values) > 5
+        return values[-1]
+
+    with pytest.raises(OSError, match="disk is full") as caught:
+        plane.minimize(filling, storage=path, batch_size=4)
+    result = caught.value.result
+    assert result.func_vals.tolist() == values and len(values) == 8
+    assert "disk is full" in result.message and "3 finished values are not in" in result.message
+
+
+def test_a_study_saves_a_kept_value_once_there_is_room(plane, path, disk):
+    study = plane.create_study(path)
+    (trial,) = study.ask()
+    disk.full = True
+    with pytest.raises(OSError, match="disk is full") as caught:
+        study.tell(trial, 1.5)
+    assert caught.value.result.fun == study.result().fun == 1.5
+    disk.full = False
+    study.ask()
+    assert plane.create_study(path).trials[0].value == 1.5
+
+
+def test_threads_share_a_budget(plane, path):
+    calls = []
+    together = threading.Barrier(3, timeout=60)
+    met = threading.local()
+
+    def slow(sample):
+        if not getattr(met, "all", False):  # each holds a trial while the others look for work
+            met.all = True
+            together.wait()
+        calls.append(sample.tobytes())
+        return objective(sample)
+
+    filters = list(warnings.filters)
+    options = {"target": plane.minimize, "args": [slow], "kwargs": {"storage": path}}
+    threads = [threading.Thread(**options) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(calls) == len(set(calls)) == plane.create_study(path).result().nfev == 12
+    assert warnings.filters == filters
+
+
+def test_only_a_live_owner_keeps_its_trial():
+    me = Owner.this_process()
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as child:
+        other = Owner(me.host, child.pid, run=1)
+        assert Claim(other).taken_by(me) is None
+        assert Claim(replace(other, started=1)).taken_by(me) == Claim(me, 1)  # the id was reused
+        child.communicate(b"\n")
+    assert Claim(other).taken_by(me) == Claim(me, 1)
+    with new_run() as run:
+        assert Claim(run).taken_by(me) is None
+    assert Claim(run).taken_by(me) == Claim(me, 0)
+
+
+def test_an_interrupted_run_leaves_its_trial_to_others(plane, path):
+    with pytest.raises(ZeroDivisionError):
+        plane.minimize(lambda sample: 1 / 0, storage=path)
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("SELECT state, owner FROM trials").fetchall() == [("pending", "")]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_sample_that_keeps_killing_the_process_fails_in_the_end(plane, path, tmp_path):
+    fatal = plane.minimize(objective).samples[2, 0]
+    (tmp_path / "model").write_bytes(pickle.dumps(plane))
+    code = f"""if True:
+        import os, pickle, sys
+        plane = pickle.load(open(sys.argv[1], "rb"))
+        func = lambda x: os._exit(9) if x[0] == {float(fatal)!r} else x @ x
+        for _ in range(4):
+            if not (child := os.fork()):
+                plane.minimize(func, storage=sys.argv[2], batch_size=4)
+                os._exit(0)
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)"""
+    command = [sys.executable, "-c", code, tmp_path / "model", path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["9", "9", "9", "0"]
+    assert "died 2 times while evaluating trial 2" in done.stderr
+    trials = plane.create_study(path).trials
+    assert [trial.id for trial in trials if trial.state != "complete"] == [2]
+    assert "died 3 times" in trials[2].error and len(trials) == 12
+
+
+@pytest.mark.parametrize("error", [sqlite3.DatabaseError("mine"), JSONDecodeError("mine", "", 0)])
+def test_a_constraints_own_error_is_not_blamed_on_the_file(plane, path, error):
+    def constraint(sample):
+        raise error
+
+    with pytest.raises(type(error)) as caught:
+        plane.minimize(objective, storage=path, constraints=constraint)
+    assert caught.value is error
+
+
+def test_ctrl_c_ends_a_wait_for_the_lock_and_keeps_the_value(plane, path):
+    plane.create_study(path)
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+
+        def locking(sample):
+            other.execute("BEGIN EXCLUSIVE")
+            threading.Timer(0.3, _thread.interrupt_main).start()
+            return 2.5
+
+        # A wait that could not be interrupted would end in an OSError, ten minutes later.
+        with pytest.raises(KeyboardInterrupt) as caught:
+            plane.minimize(locking, storage=path)
+    assert caught.value.result.func_vals.tolist() == [2.5]
+
+
+def test_a_path_is_never_turned_into_a_uri(tmp_path, monkeypatch):
+    """SQLite refuses the URI of a file on a Windows share."""
+    opened = []
+    connect = sqlite3.connect
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda path, **k: opened.append(path) or connect(path, **k)
+    )
+    with Database(f"/{tmp_path}/100% #1.db").transaction(write=True):
+        assert opened == [tmp_path / "100% #1.db"]
+
+
+def test_a_deleted_file_is_not_made_again(plane, path):
+    study = plane.create_study(path)
+    path.unlink()
+    with pytest.raises(FileNotFoundError, match="is gone"):
+        study.ask()
+    assert not path.exists()
+
+
+def test_too_many_trials_at_once_are_refused(plane):
+    with pytest.raises(ValueError, match="At most 10,000"):
+        plane.create_study().ask(10**9)
+    assert len(plane.create_study(candidates=X[:4]).ask(10**9)) == 4
