@@ -17,7 +17,11 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def one_thread_for_each_worker():
-    with threadpool_limits(1 if "PYTEST_XDIST_WORKER" in os.environ else None):
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        yield
+        return
+    os.environ["OMP_NUM_THREADS"] = "1"  # for the interpreters that tests start
+    with threadpool_limits(1):
         yield
 
 

@@ -5,30 +5,36 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
 from sklearn_lvbo._core.active_set import SELECTORS
-from sklearn_lvbo._reducers.sparse_gplvm import APPROXIMATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-ESTIMATORS = [
-    BayesianGPLVM(n_inducing=10, max_iter=20),
-    GPLVM(max_iter=20),
-    *(
-        SparseGPLVM(n_active=10, active_selector=selector, approximation=approximation, max_iter=3)
-        for selector in SELECTORS
-        for approximation in APPROXIMATIONS
-    ),
+DEFAULTS = [BayesianGPLVM(), GPLVM(), SparseGPLVM()]
+# These two take minutes on all the checks, so CI runs them apart.
+SLOW_DEFAULTS = [VAEReducer(), LatentBayesOptimizer()]
+# Their quick forms, and the paths that no default takes on the checks' small tables.
+OTHERS = [
+    *(SparseGPLVM(n_active=10, active_selector=selector, max_iter=3) for selector in SELECTORS),
+    SparseGPLVM(n_active=10, approximation="inducing", max_iter=3),
     VAEReducer(hidden_layer_sizes=(16,), max_iter=20),
     LatentBayesOptimizer(BayesianGPLVM(n_inducing=5, max_iter=5), n_initial_points=2, n_iter=1),
     LatentBayesOptimizer(PCA(1), n_initial_points=2, n_iter=0),
 ]
 
 
-@parametrize_with_checks(ESTIMATORS)
+@parametrize_with_checks(DEFAULTS + OTHERS)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
+@parametrize_with_checks(SLOW_DEFAULTS)
+def test_estimator_checks_at_slow_defaults(estimator, check):
+    check(estimator)
+
+
 @pytest.mark.parametrize("check", EXTRA_CHECKS)
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
+@pytest.mark.parametrize(
+    "estimator", DEFAULTS + OTHERS[3:], ids=lambda estimator: type(estimator).__name__
+)
 def test_feature_names_and_output_containers(estimator, check):
     check(type(estimator).__name__, estimator)
