@@ -38,7 +38,10 @@ def loops(monkeypatch):
 
 
 def test_the_optimizer_holds_the_true_space_points_and_values(optimizer, loops):
-    result = optimizer.minimize(distance, x0=3 * X[:1], y0=[distance(3 * X[0])])
+    def smooth(sample):
+        return distance(sample) ** 2
+
+    result = optimizer.minimize(smooth, x0=3 * X[:1], y0=[smooth(3 * X[0])])
     assert [z for _, z in loops] == result.x_iters[5:]
     loop = loops[-1][0]
     assert loop.Xi == result.x_iters[:-1] and loop.yi == result.func_vals[:-1].tolist()
