@@ -1,48 +1,30 @@
 """Black-box searches beside other optimizers, at equal budgets on the same latent space."""
 
 import argparse
-import runpy
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
+import problems
 from common import header, row
 from joblib import Parallel, delayed
 from peers import PEERS, skopt_gp
 from sklearn.decomposition import PCA
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-from sklearn.neural_network import MLPClassifier
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
-from sklearn_lvbo.datasets import load_fashion_sample
 
 BUDGET = 40
 COMPONENTS = 5
 
 
-@dataclass
-class Problem:
-    name: str
-    X: np.ndarray
-    truth: Callable
-    constraint: Callable | None = None
-    noise: float = 0.0
-
-    def __post_init__(self):
+class FittedProblem(problems.Problem):
+    def __init__(self, problem):
+        super().__init__(**vars(problem))
         options = {"n_iter": BUDGET - 5, "random_state": 0}
         self.ours = LatentBayesOptimizer(BayesianGPLVM(COMPONENTS), **options).fit(self.X)
         self.pca = LatentBayesOptimizer(PCA(COMPONENTS), **options).fit(self.X)
-
-    def feasible(self, sample):
-        return self.constraint is None or min(self.constraint(sample)) >= 0
-
-    def objective(self, seed):
-        rng = np.random.default_rng(seed)
-        return lambda sample: self.truth(sample) + self.noise * rng.normal()
 
     def judge(self, Z, samples, values):
         """The true value of a peer's pick. Under noise it too picks by a GP's mean."""
@@ -54,34 +36,6 @@ class Problem:
                     GaussianProcessRegressor(kernel, normalize_y=True).fit(Z, values).predict(Z)
                 )
         return self.truth(samples[np.nanargmin(values)])
-
-
-def make_problems():
-    airfoil = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "airfoil_problem.py"))
-    fashion = load_fashion_sample()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        network = MLPClassifier(max_iter=30, random_state=0).fit(fashion.data, fashion.target)
-
-    def log_odds_against_shirt(sample):
-        chances = network.predict_proba(sample[None])[0]
-        return float(np.log(np.delete(chances, 6).sum() / chances[6]))
-
-    return [
-        Problem(
-            "airfoil: minus lift over drag",
-            airfoil["load_airfoils"](),
-            airfoil["minus_lift_over_drag"],
-            airfoil["thick_enough"],
-        ),
-        Problem("classifier: log odds against 'shirt'", fashion.data, log_odds_against_shirt),
-        Problem(
-            "noisy: distance to a garment",
-            fashion.data,
-            lambda sample: float(np.linalg.norm(sample - fashion.test_data[7])),
-            noise=0.5,
-        ),
-    ]
 
 
 def run_ours(problem, seed, **options):
@@ -154,7 +108,8 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=0)
     seeds = range(first := parser.parse_args().first_seed, first + 10)
     header("scikit-optimize", "optuna", "botorch", "neuralfoil")
-    for problem in make_problems():
+    for make in (problems.airfoil, problems.classifier, problems.noisy):
+        problem = FittedProblem(make())
         runs = Parallel(-1)(delayed(one_seed)(problem, seed) for seed in seeds)
         row(problem.name, "median", "lower q.", "upper q.")
         for name in runs[0]:

@@ -73,3 +73,64 @@ def botorch_log_ei(objective, bounds, start, budget, seed):
 
 
 PEERS = {"gp_minimize": skopt_gp, "Optuna GPSampler": optuna_gp, "BoTorch LogEI": botorch_log_ei}
+
+
+def cma_es(objective, bounds, start, budget, seed):
+    """From the best start, with a first step of a tenth of the box along each axis."""
+    import cma
+
+    points = list(start)
+    values = [objective(z) for z in points]
+    options = {"seed": seed + 1, "verbose": -9, "CMA_stds": np.ptp(bounds, axis=1)}
+    strategy = cma.CMAEvolutionStrategy(points[np.argmin(values)], 0.1, options)
+    while len(points) < budget:
+        generation = strategy.ask()
+        points += generation
+        values += [objective(z) for z in generation]
+        strategy.tell(generation, values[-len(generation) :])
+    return np.array(points[:budget]), np.array(values[:budget])
+
+
+def botorch_trust_region(objective, bounds, start, budget, seed):
+    """Log EI in a box around the best point, with the rules of BoTorch's TuRBO tutorial.
+
+    Each fit starts from the last one's hyperparameters.
+    """
+    import torch
+    from botorch.acquisition import LogExpectedImprovement
+    from botorch.fit import fit_gpytorch_mll
+    from botorch.models import SingleTaskGP
+    from botorch.optim import optimize_acqf
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    torch.manual_seed(seed)
+    low, width = bounds[:, 0], np.ptp(bounds, axis=1)
+    points = list(start)
+    values = [objective(z) for z in points]
+    length, gains, misses, learned = 0.8, 0, 0, {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        while len(points) < budget:
+            U = torch.tensor((np.array(points) - low) / width)
+            gain = -torch.tensor(np.array(values))[:, None]
+            model = SingleTaskGP(U, gain)
+            model.load_state_dict(model.state_dict() | learned, keep_transforms=False)
+            fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+            learned = {name: value.detach() for name, value in model.named_parameters()}
+            scales = model.covar_module.lengthscale.detach()[0]
+            half = length / 2 * scales / scales.log().mean().exp()
+            box = (U[gain.argmax()] + torch.stack([-half, half])).clamp(0, 1)
+            acquisition = LogExpectedImprovement(model, best_f=gain.max())
+            u = optimize_acqf(
+                acquisition, box, q=1, num_restarts=4, raw_samples=256, options={"maxiter": 60}
+            )[0]
+            points.append(low + width * u[0].numpy())
+            best = min(values)
+            values.append(objective(points[-1]))
+            gained = values[-1] < best - 1e-3 * abs(best)
+            gains, misses = (gains + 1, 0) if gained else (0, misses + 1)
+            if gains == 10:
+                length, gains = min(2 * length, 1.6), 0
+            elif misses == max(4, len(bounds)):
+                length, misses = length / 2 if length > 0.5**7 else 0.8, 0
+    return np.array(points), np.array(values)
