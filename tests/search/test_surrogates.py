@@ -189,11 +189,11 @@ def test_fantasies_keep_the_mean_and_remove_the_doubt(space):
 @given(st.floats(-30, 6))
 def test_log_expected_improvement_matches_quadrature(z):
     scaled = quad(lambda t: t * np.exp(t * z - t * t / 2), 0, 30, points=[0.03, 1, 6])[0]
-    actual = log_expected_improvement(np.array([-2 * z]), np.array([2.0]), 0.0)[0]
+    actual = log_expected_improvement(np.array([-2 * z]), np.array([2.0]), 0.0).values[0]
     assert actual == pytest.approx(np.log(2 * scaled) + norm.logpdf(z), abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ACQUISITIONS)
 def test_acquisitions_tell_hopeless_points_apart(name):
-    scores = ACQUISITIONS[name](np.geomspace(1e-2, 1e9, 200), np.full(200, 0.1), 0.0)
+    scores = ACQUISITIONS[name](np.geomspace(1e-2, 1e9, 200), np.full(200, 0.1), 0.0).values
     assert np.isfinite(scores).all() and (np.diff(scores) < 0).all()

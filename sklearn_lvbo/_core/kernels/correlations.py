@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from .. import Array
-from ..linalg import squared_distances
+from ..linalg import row_dots, squared_distances
 from ..parallel import blocks
 from .profiles import Profile
 
 # From the gradient for a kernel matrix: the gradient for theta.
 Backward = Callable[[Array], Array]
+# From the gradients for a kernel matrix and for A's prior variances: the gradient for A.
+InputBackward = Callable[[Array, Array], Array]
 
 _BLOCK_VALUES = 2**17  # a block's temporaries then stay in the processor's cache
 
@@ -58,6 +60,10 @@ class Correlation(ABC):
         """The gradient for theta, from that for ``diagonal``."""
         return np.zeros(len(theta))
 
+    def with_input_backward(self, theta: Array, A: Array, B: Array) -> tuple[Array, InputBackward]:
+        """The kernel matrix, and the way to A's gradient. Only kernels on samples need it."""
+        raise NotImplementedError
+
 
 class _SumOfSquares(Correlation):
     """The profile of a sum of squared distances, each over its own squared length scale."""
@@ -76,6 +82,18 @@ class _SumOfSquares(Correlation):
         # No gradient is wanted, so one product serves all columns.
         scales = self.column_scales(theta, A.shape[1])
         return self.profile(squared_distances(A * scales, B * scales))[0]
+
+    def with_input_backward(self, theta: Array, A: Array, B: Array) -> tuple[Array, InputBackward]:
+        weights = self.column_scales(theta, A.shape[1]) ** 2
+        weighted = A * weights
+        squared = row_dots(weighted, A)[:, None] - 2 * weighted @ B.T + np.square(B) @ weights
+        K, slope = self.profile(np.maximum(squared, 0))
+
+        def backward(d_K: Array, d_diagonal: Array) -> Array:
+            d_squared = d_K * slope
+            return 2 * (d_squared.sum(axis=1)[:, None] * A - d_squared @ B) * weights
+
+        return K, backward
 
 
 class ByAxis(_SumOfSquares):

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import Array
 from ..linalg import row_dots
-from .correlations import Backward, Correlation
+from .correlations import Backward, Correlation, InputBackward
 
 
 class WithTrend(Correlation):
@@ -41,3 +41,13 @@ class WithTrend(Correlation):
     def diagonal_backward(self, theta: Array, A: Array, d_diagonal: Array) -> Array:
         d_weight = 2 * d_diagonal @ (self.diagonal(theta, A) - 1)
         return np.append(np.zeros(len(theta) - 1), d_weight)
+
+    def with_input_backward(self, theta: Array, A: Array, B: Array) -> tuple[Array, InputBackward]:
+        K, base_backward = self.base.with_input_backward(theta[:-1], A, B)
+        weight = np.exp(2 * theta[-1])
+
+        def backward(d_K: Array, d_diagonal: Array) -> Array:
+            d_squares = d_K @ row_dots(B, B) + d_diagonal * (1 + 2 * row_dots(A, A))
+            return base_backward(d_K, d_diagonal) + weight * (d_K @ B + 2 * d_squares[:, None] * A)
+
+        return K + weight * self._trend(A, B), backward

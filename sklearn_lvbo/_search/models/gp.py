@@ -1,6 +1,6 @@
 """The default surrogate: an exact GP on warped values."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from ..._core.kernels.correlations import Correlation
 from ..._core.linalg import add_diagonal, inverse_factor, row_dots, spread_indices
 from ..._core.optimize import Parameters, minimize_scaled
 from .distances import Distance
-from .surrogate import TYPICAL_VALUE, Observations, Posterior
+from .surrogate import TYPICAL_VALUE, Observations
 from .warp import Warp
 
 BIAS = 1.0  # the prior variance of a constant, in signal variances
@@ -29,6 +29,8 @@ _MAX_ITER = 15
 TOLERANCE = 0.05  # in nats, far below what would change a proposal
 _TUNING_ROWS = 128  # enough to set a few hyperparameters; predictions use every trial
 
+_ROUNDING = 1e-11  # of a point's own prior variance
+
 # Shares of the signal variance.
 _LEAST_VARIANCE = 1e-12
 _FANTASY_NOISE = 1e-6  # nearly none, so that a batch spreads out even on a noisy objective
@@ -36,6 +38,11 @@ _FANTASY_NOISE = 1e-6  # nearly none, so that a batch spreads out even on a nois
 _SLIGHT_SCATTER = 0.03  # in warped units, where a typical value lies 1 above the best
 _NO_LOG_NOISE = -10.0
 _CLEAR_EVIDENCE = 2.0  # in nats
+
+
+def with_rounding_noise(K: Array) -> Array:
+    """Raise the diagonal in place. Under a trend, a far point's rounding exceeds any noise."""
+    return add_diagonal(K, _ROUNDING * K.diagonal())
 
 
 @dataclass(frozen=True)
@@ -66,16 +73,37 @@ class GPPosterior:
     weights: Array
     root: Array
 
-    def predict(self, points: Array) -> tuple[Array, Array]:
-        K = self.covariance(points, self.support)
-        explained = K @ self.root
+    def _moments(self, points: Array, K: Array, explained: Array) -> tuple[Array, Array]:
         variance = self.covariance.diagonal(points) - row_dots(explained, explained)
         floor = _LEAST_VARIANCE * self.covariance.signal
         return TYPICAL_VALUE + K @ self.weights, np.sqrt(np.maximum(variance, floor))
 
+    def predict(self, points: Array) -> tuple[Array, Array]:
+        K = self.covariance(points, self.support)
+        return self._moments(points, K, K @ self.root)
+
+    def predict_with_backward(
+        self, points: Array
+    ) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
+        """The mean, the deviation, and a map from their gradients to that for the points."""
+        covariance = self.covariance
+        correlation, kernel_backward = covariance.kernel.with_input_backward(
+            covariance.theta, points, self.support
+        )
+        K = covariance.signal * (correlation + BIAS)
+        explained = K @ self.root
+        mean, std = self._moments(points, K, explained)
+
+        def backward(d_mean: Array, d_std: Array) -> Array:
+            d_variance = d_std / (2 * std)
+            d_K = np.outer(d_mean, self.weights) - 2 * d_variance[:, None] * explained @ self.root.T
+            return covariance.signal * kernel_backward(d_K, d_variance)
+
+        return mean, std, backward
+
     def with_fantasies(self, points: Array) -> "GPPosterior":
         explained = self.covariance(points, self.support) @ self.root
-        left = self.covariance(points, points) - explained @ explained.T
+        left = with_rounding_noise(self.covariance(points, points)) - explained @ explained.T
         corner = inverse_factor(add_diagonal(left, _FANTASY_NOISE * self.covariance.signal)).T
         above = -self.root @ explained.T @ corner
         below = np.zeros((len(points), self.root.shape[1]))
@@ -107,7 +135,7 @@ class GPSurrogate:
         start = {name: np.array(value) for name, value in _START.items()}
         self.parameters = self._optimize(start | {"theta": self.prior.mean}, self._steps)
         self.power = float(self.parameters["power"])
-        self.posterior: Posterior = self.condition(observations)
+        self.posterior = self.condition(observations)
 
     def amplitudes(self, parameters: Parameters) -> tuple[float, float]:
         """The variances of the signal and of the noise."""
@@ -143,7 +171,7 @@ class GPSurrogate:
         signal, noise = self.amplitudes(parameters)
         power = float(parameters["power"])
         correlation, backward = self.kernel.correlate(parameters["theta"], self._pairs)
-        K = signal * (correlation + BIAS)
+        K = with_rounding_noise(signal * (correlation + BIAS))
         fit = marginal_likelihood(K, noise, self.warp(power)[self._rows, None] - TYPICAL_VALUE)
         # The warp's log Jacobian is (power - 1) times this.
         stretch = self.warp.logs[self._rows].sum()
@@ -163,7 +191,7 @@ class GPSurrogate:
         """The posterior given all the observations, at the current hyperparameters."""
         covariance = self._covariance()
         _, noise = self.amplitudes(self.parameters)
-        K = covariance(observations.points, observations.points)
+        K = with_rounding_noise(covariance(observations.points, observations.points))
         root = inverse_factor(add_diagonal(K, noise)).T
         weights = root @ (root.T @ (self.warp(self.power) - TYPICAL_VALUE))
         return GPPosterior(covariance, observations.points, weights, root)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import erfcx, log_ndtr
 
 from ..._core import Array
 from .distances import Distance
@@ -17,6 +17,11 @@ _LEAST_BLUR = 0.1  # of the gap between the labels; without it the edge would be
 _CAUTION = 2
 _CAUTION_GROWTH = 5
 _RECENT_TRIALS = 8
+
+
+def log_ndtr_slope(z: Array) -> Array:
+    """The derivative of the log of the normal distribution function."""
+    return np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
 
 
 class _LabelGP(GPSurrogate):
@@ -43,3 +48,11 @@ class SuccessModel:
         """The log of the chance of success, raised to the power of the caution."""
         mean, std = self._posterior.predict(points)
         return self._caution * log_ndtr((self._failure / 2 - mean) / np.hypot(std, self._blur))
+
+    def log_weight_with_gradient(self, points: Array) -> tuple[Array, Array]:
+        """The same, and its gradient for the points."""
+        mean, std, backward = self._posterior.predict_with_backward(points)
+        blurred = np.hypot(std, self._blur)
+        z = (self._failure / 2 - mean) / blurred
+        d_mean = -self._caution * log_ndtr_slope(z) / blurred
+        return self._caution * log_ndtr(z), backward(d_mean, d_mean * z * std / blurred)
