@@ -139,19 +139,26 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
     def _posterior(self, X: ArrayLike) -> Posterior:
         check_is_fitted(self)
         data = check_table(self, X, reset=False)
+        return self.__lvbo_encoder__()(data)
+
+    def __lvbo_encoder__(self) -> Callable[[Array], Posterior]:
+        """Encodes rows without validation. The search keeps it; it is no public interface."""
         encode, block_rows, n_threads = self._encoder()
 
-        def run(rows: slice) -> Posterior:
-            scaled, observed = self._scaling.apply(data[rows])
+        def encode_block(X: Array) -> Posterior:
+            scaled, observed = self._scaling.apply(X)
             Z, Z_var, score = encode(scaled, observed)
             counts = count_observed(scaled, observed)
             empty = counts == 0  # such a row keeps the prior
             Z[empty], Z_var[empty], score[empty] = 0, 1, 0
             return Posterior(Z, Z_var, score - counts * np.log(self._scale))
 
-        with Workers(n_threads) as workers:
-            parts = list(workers.map(run, len(data), block_rows))
-        return Posterior(*map(np.concatenate, zip(*parts, strict=True)))
+        def encode_all(X: Array) -> Posterior:
+            with Workers(n_threads) as workers:
+                parts = list(workers.map(lambda rows: encode_block(X[rows]), len(X), block_rows))
+            return Posterior(*map(np.concatenate, zip(*parts, strict=True)))
+
+        return encode_all
 
     def transform(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Encode rows. A row's result does not depend on the other rows.
