@@ -1,6 +1,6 @@
 """What pickles of the estimators hold."""
 
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from sklearn.base import BaseEstimator
 
@@ -18,6 +18,9 @@ def public(cls: T) -> T:
 class VersionedEstimator(BaseEstimator):
     """Stamps pickles with the state version. Fitted state is arrays, numbers and strings."""
 
+    # The parameters that an older pickle may lack, with their defaults.
+    _added_parameters: ClassVar[dict[str, Any]] = {}
+
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_state_version": STATE_VERSION}
 
@@ -29,4 +32,4 @@ class VersionedEstimator(BaseEstimator):
                 f"This {type(self).__name__} was saved with state version {version}, and this "
                 f"release reads up to {STATE_VERSION}. Upgrade sklearn_lvbo."
             )
-        super().__setstate__(state)
+        super().__setstate__({**self._added_parameters, **state})

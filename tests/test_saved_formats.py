@@ -119,6 +119,17 @@ def test_an_old_pickle_behind_a_scaler_keeps_its_latent_variances():
     np.testing.assert_allclose(old._space().variance(Z), new._space().variance(Z), rtol=0.3)
 
 
+def test_an_old_pickle_gets_the_new_defaults_and_is_told_to_fit_again_to_refine():
+    old = load(1, "LatentBayesOptimizer")
+    assert old.get_params(deep=False).keys() == type(old)().get_params(deep=False).keys()
+    assert not old.refine and np.isnan(old.minimize(np.sum).novelty)
+    with pytest.raises(ValueError, match="Fit it again"):
+        old.set_params(refine=True).minimize(np.sum)
+    assert (
+        load(2, "LatentBayesOptimizer").set_params(refine=True, n_iter=9).minimize(np.sum).success
+    )
+
+
 def test_a_newer_pickle_is_refused():
     model = sklearn_lvbo.GPLVM()
     with pytest.raises(ValueError, match="Upgrade"):

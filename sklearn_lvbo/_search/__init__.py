@@ -4,7 +4,9 @@
 sample, ``X``   What the objective is given, in the user's units. Flat within this package.
 latent, ``Z``   A sample's place in the reducer's space; ``Z_var`` is its variance.
 scaled space    Samples after the reducer's leading scalers, where units have no effect.
-real sample     One that is not just a decoded latent: a catalogue's row, or the user's own.
+examples        The training samples that an optimizer keeps, a bounded number of them.
+``S``           Standardised samples: in the scaled space, centred, of total variance one.
+real sample     One that is not just a decoded latent: refined, a catalogue's, or the user's.
 point           A sample with its latent and its origin.
 value, ``y``    What the objective returned. Lower is better.
 outcome         A value, or a failure. A trial is a point and, once evaluated, an outcome.
@@ -18,6 +20,8 @@ incumbent       The feasible trial that the surrogate thinks best, or its estima
 fantasy         The surrogate's own mean, taken as observed where a trial has no sound value.
 acquisition     What one more evaluation at a point is worth.
 candidates      The points among which the acquisition picks.
+refinement      Local steps among the samples themselves, after an opening in the latent space.
+trust region    Where a local step may go: a ball in the directions of the nearest examples.
 strategy        One way to choose the next point.
 ledger          A study's trials, over a storage in memory or in a file.
 ==============  ============================================================================

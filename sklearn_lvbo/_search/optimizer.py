@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -70,6 +70,14 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         ``score``. A callable gets ``(sample, target)``. See :mod:`sklearn_lvbo.metrics`.
     clip : bool, default=False
         Whether decoded samples are clipped to each feature's training range.
+    refine : bool, default=False
+        Whether to go on, after a short latent search, among samples that the decoder cannot make.
+        The best sample is then ``result.best_sample``, and not the decoding of ``result.x``.
+        ``bounds`` limits the latent proposals only. It needs the default ``surrogate``,
+        ``distance`` and ``reencode``, and takes no ``candidates``.
+    reach : float, optional
+        With ``refine``, the farthest that a proposal may lie from its nearest training example, in
+        typical distances between neighbouring examples. ``result.novelty`` gives the best one's.
     memory : str or joblib.Memory, optional
         Caches the fitted reducer, so that a grid search over other options fits it once.
     n_jobs : int, optional
@@ -109,6 +117,8 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
     True
     """
 
+    _added_parameters: ClassVar[dict[str, Any]] = {"refine": False, "reach": None}
+
     def __init__(
         self,
         reducer: Any = None,
@@ -124,6 +134,8 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         reencode: bool = False,
         metric: str | Callable[[Array, Array], float] = "euclidean",
         clip: bool = False,
+        refine: bool = False,
+        reach: float | None = None,
         memory: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -141,6 +153,8 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         self.reencode = reencode
         self.metric = metric
         self.clip = clip
+        self.refine = refine
+        self.reach = reach
         self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -522,7 +536,8 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if hasattr(self, "_summary"):
-            self._summary.setdefault("scaled_noise", None)  # state version 1 lacks it
+            # State version 1 lacks these.
+            self._summary = {"scaled_noise": None, "examples": None} | self._summary
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "reducer_")

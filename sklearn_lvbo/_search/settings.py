@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core import Array
 from .._core.kernels.profiles import PROFILES
-from .._validation import check_count, check_flag, check_n_jobs, check_option
+from .._validation import check_amount, check_count, check_flag, check_n_jobs, check_option
 from .models.acquisition import ACQUISITIONS
 from .models.distances import DISTANCES
 from .models.modeller import SURROGATES, ModelOptions
@@ -16,7 +16,11 @@ from .models.regressors import RegressorSurrogate, predicts_std
 from .objectives import METRICS
 from .propose.initial import INITS
 from .space.box import Box
+from .space.examples import Examples
 from .space.latent import LatentSpace
+from .space.sample_space import SampleSpace
+
+_NEEDED_TO_REFINE = {"surrogate": "gp", "distance": "decoded", "reencode": False}
 
 
 def check_options(options: Any) -> None:
@@ -37,6 +41,21 @@ def check_options(options: Any) -> None:
     check_n_jobs(options.n_jobs)
     if options.bounds is not None:
         _check_bounds(options.bounds)
+    _check_refinement(options)
+
+
+def _check_refinement(options: Any) -> None:
+    check_flag("refine", options.refine)
+    if options.reach is not None:
+        check_amount("reach", options.reach)
+        if not options.refine:
+            raise ValueError("reach limits refinement. Pass refine=True too, or reach=None.")
+    for name, needed in _NEEDED_TO_REFINE.items():
+        if options.refine and getattr(options, name) != needed:
+            raise ValueError(
+                f"refine=True models and proposes the samples themselves, so it needs "
+                f"{name}={needed!r}; got {getattr(options, name)!r}."
+            )
 
 
 def _check_bounds(given: Any) -> Array:
@@ -68,6 +87,18 @@ def resolve_bounds(given: Any, space: LatentSpace) -> Array:
     return bounds
 
 
+def _sample_space(options: Any, space: LatentSpace) -> SampleSpace | None:
+    stored = space.summary["examples"]
+    if stored is not None:
+        return SampleSpace(space, Examples(stored), options.reach)
+    if options.refine:
+        raise ValueError(
+            "This optimizer was saved by a release that kept no training examples, and refine=True "
+            "needs them. Fit it again; reducer=FrozenEstimator(optimizer.reducer_) keeps its space."
+        )
+    return None
+
+
 @dataclass(frozen=True)
 class Settings:
     """All that a study needs of its optimizer, fixed when the study is made."""
@@ -76,6 +107,8 @@ class Settings:
     box: Box
     sample_shape: tuple[int, ...]
     feature_names: Array | None
+    samples: SampleSpace | None  # None for a pickle of state version 1
+    refine: bool
     model: ModelOptions
     init: str
     n_initial_points: int
@@ -100,6 +133,8 @@ class Settings:
             box=Box(space, resolve_bounds(options.bounds, space), options.bounds is not None),
             sample_shape=options.sample_shape_,
             feature_names=getattr(options, "feature_names_in_", None),
+            samples=_sample_space(options, space),
+            refine=options.refine,
             model=model,
             init=options.init,
             n_initial_points=options.n_initial_points,

@@ -5,7 +5,7 @@ from typing import Any, Self
 from .._core import Array
 from .models.acquisition import LCB_DEVIATIONS
 from .models.history import History
-from .models.modeller import Modeller
+from .models.modeller import LatentModeller, Modeller
 from .propose.candidates import Candidates
 from .settings import Settings
 from .skopt_adapter import LatentOptimizer, SurrogateRegressor, make_dimensions
@@ -38,8 +38,13 @@ def make_optimizer(settings: Settings, acquisition: str) -> Any:
             "to_skopt cannot re-encode, since your loop evaluates the point that it is given. "
             "Set reencode=False, or use create_study."
         )
+    if settings.refine:
+        raise ValueError(
+            "to_skopt cannot refine, since scikit-optimize proposes latent points only. "
+            "Set refine=False, or use create_study."
+        )
     domain = Domain(settings.space, settings.box, Constraints(None, settings.sample_shape))
-    modeller = Modeller(settings.space, settings.model, settings.seed)
+    modeller = LatentModeller(settings.space, settings.model, settings.seed)
     return LatentOptimizer(
         make_dimensions(settings.box.bounds),
         _ObjectiveRegressor(settings.space, modeller),

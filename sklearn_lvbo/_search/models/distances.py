@@ -20,7 +20,7 @@ _SHARED_LENGTH_STD = 0.5  # how far all log length scales may move together
 _TREND_PRIOR = (0.0, 0.7)  # the mean and deviation of the log of the trend's amplitude
 _LANDMARKS = 16  # the fewest columns that a regressor without a kernel gets
 _FRAME_ROWS = 256  # enough to find the decoded samples' leading axes
-_BAND_ENDS = (0.5, 0.9)  # shares of the variance; the last band takes all the rest
+_BAND_ENDS = (0.5, 0.9)
 _AVERAGE_METRIC_SHARE = 0.3  # keeps a flat spot from reaching across the whole space
 
 
@@ -39,6 +39,11 @@ class Prior(NamedTuple):
     def extended(self, mean: float, std: float) -> "Prior":
         """With one more parameter, independent of the others."""
         return Prior(np.append(self.mean, mean), block_diag(self.precision, std**-2))
+
+    def tilted(self, direction: Array, mean: float, std: float) -> "Prior":
+        """With an uncertain multiple of a direction added to the parameters."""
+        covariance = np.linalg.inv(self.precision) + std**2 * np.outer(direction, direction)
+        return Prior(self.mean + mean * direction, np.linalg.inv(covariance))
 
 
 class Distance(ABC):
@@ -118,25 +123,35 @@ class Euclidean(Distance):
 
 
 class Bands:
-    """Samples' principal axes in three bands: broad shape, finer shape, and all the rest.
+    """Samples' principal axes in bands, from broad shape to detail.
 
-    An objective may hang on any of them, so each band gets its own length scale.
+    An objective may hang on any of them, so each band gets its own length scale. A band ends at
+    each of ``shares`` of the variance, and a last one takes all the rest.
     """
 
-    def __init__(self, samples: Array) -> None:
+    def __init__(self, samples: Array, shares: tuple[float, ...]) -> None:
         self._mean = samples.mean(axis=0)
         _, singular_values, axes = np.linalg.svd(samples - self._mean, full_matrices=False)
         variances = np.cumsum(singular_values**2) / len(samples)
-        ends = 1 + np.searchsorted(variances, variances[-1] * np.array(_BAND_ENDS))
-        self._axes = axes[: ends[-1]]
+        ends = 1 + np.searchsorted(variances, variances[-1] * np.array(shares))
+        self.axes = axes[: ends[-1]]
         self._scale = float(np.sqrt(variances[-1])) or 1.0
         self.columns = [slice(*pair) for pair in pairwise([0, *ends, None])]
+        self.spreads = np.sqrt(np.diff([0, *shares, 1]))
 
     def split(self, samples: Array) -> Array:
         """Scores on the leading axes, then the remainder, at a total variance of one."""
-        standard = (samples - self._mean) / self._scale
-        scores = standard @ self._axes.T
-        return np.hstack([scores, standard - scores @ self._axes])
+        return self.split_offsets((samples - self._mean) / self._scale)
+
+    def split_offsets(self, offsets: Array) -> Array:
+        """The same for offsets, at their own scale."""
+        scores = offsets @ self.axes.T
+        return np.hstack([scores, offsets - scores @ self.axes])
+
+    def backward(self, d_split: Array) -> Array:
+        """The gradient for the offsets."""
+        d_scores, d_rest = np.hsplit(d_split, [len(self.axes)])
+        return d_rest + (d_scores - d_rest @ self.axes.T) @ self.axes
 
 
 class Decoded(Distance):
@@ -148,7 +163,8 @@ class Decoded(Distance):
 
     def _make_kernel(self, profile: Profile) -> Correlation:
         reference = self.space.reference
-        self._bands = Bands(self._features(reference[spread_indices(len(reference), _FRAME_ROWS)]))
+        frame = reference[spread_indices(len(reference), _FRAME_ROWS)]
+        self._bands = Bands(self._features(frame), _BAND_ENDS)
         return ByBand(profile, self._bands.columns)
 
     def _features(self, Z: Array) -> Array:

@@ -9,6 +9,8 @@ from ..._core import Array
 from ..space.point import Point
 from .outliers import find_penalties
 
+_FIRST_VALUES = 10  # their median is where a search started from
+
 
 @dataclass(frozen=True, eq=False)
 class History:
@@ -31,6 +33,11 @@ class History:
     def latents(self) -> Array:
         """Every trial's latent point."""
         return np.array([point.latent for point in self.points])
+
+    @cached_property
+    def samples(self) -> Array:
+        """Every trial's sample."""
+        return np.array([point.sample for point in self.points])
 
     @cached_property
     def complete(self) -> Array:
@@ -58,6 +65,30 @@ class History:
     def running(self) -> Array:
         """Which pending trials will get a value. Today's rules may have ruled some out."""
         return self.pending & self.feasible
+
+    @property
+    def n_started(self) -> int:
+        """How many trials have ended or are running."""
+        return int(np.count_nonzero(self.running | ~self.pending))
+
+    @property
+    def eligible_y(self) -> Array:
+        """The values, with infinity for each trial that could not be the best."""
+        return np.where(self.usable & self.feasible, self.y, np.inf)
+
+    @property
+    def earlier_best(self) -> Array:
+        """The lowest of those before each trial."""
+        return np.minimum.accumulate(np.append(np.inf, self.eligible_y))[:-1]
+
+    def gain_since(self, position: int) -> float:
+        """How far the best value has fallen from this trial on, as a share of its whole fall."""
+        values = self.eligible_y[np.isfinite(self.eligible_y)]
+        if not len(values):
+            return 0.0
+        gain = self.earlier_best[position] - values.min()
+        whole = np.median(values[:_FIRST_VALUES]) - values.min()
+        return float(gain / max(whole, gain)) if 0 < gain < np.inf else float(gain > 0)
 
     @property
     def can_be_modelled(self) -> bool:

@@ -20,6 +20,7 @@ class Fit:
     surrogate: Surrogate
     trials: Array
     estimates: Array
+    wild: Array  # the positions of the trials whose values were left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +58,8 @@ class Model:
             expected, _ = posterior.predict(self.described[history.running])
             incumbent = min(incumbent, float(expected.min()))
 
-        unfitted = history.running | ~history.pending
-        unfitted[self.fit.trials] = False
+        unfitted = history.running | history.failed
+        unfitted[self.fit.wild] = True
         if unfitted.any():
             posterior = posterior.with_fantasies(self.described[unfitted])
 
@@ -73,6 +74,11 @@ class Model:
     def score(self, Z: Array) -> Array:
         """The acquisition at latent points."""
         return self.acquisition(self.distance.describe_candidates(Z))
+
+    def score_samples(self, X: Array) -> Array:
+        """The acquisition at real samples. The distance must be one between samples."""
+        no_latents = np.empty((len(X), 0))
+        return self.acquisition(self.distance.describe(no_latents, X))
 
     def predict(self, Z: Array) -> tuple[Array, Array]:
         """The mean and deviation at latent points, in the objective's units."""

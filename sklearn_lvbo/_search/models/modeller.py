@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..._core import Array
 from ..._core.kernels.profiles import Profile
+from ..._core.missing import take
 from ..space.latent import LatentSpace
 from ..space.point import Point
 from .acquisition import Criterion
 from .distances import Distance
-from .gp import BIAS, GPSurrogate
+from .gp import BIAS, GPSurrogate, with_rounding_noise
 from .history import History
 from .model import Fit, Model
 from .outliers import find_wild
@@ -41,14 +42,40 @@ class ModelOptions:
     reencode: bool
 
 
+class Modeller(Protocol):
+    """Makes models."""
+
+    def model(self, history: History) -> Model:
+        """What these trials say. At least one must have a usable value."""
+
+
+def fit_key(history: History) -> Any:
+    """What a fit depends on. The proposals of a batch differ in pending trials, and share it."""
+    return [(k, history.points[k].key, history.y[k]) for k in np.flatnonzero(history.usable)]
+
+
+def fit_surrogate(
+    factory: SurrogateFactory, distance: Distance, trials: Array, seen: Observations, seed: int
+) -> Fit:
+    """Fit the observations of these trials, except for wild values."""
+    K = with_rounding_noise(distance.kernel(distance.prior.mean, seen.points, seen.points) + BIAS)
+    wild = find_wild(K, Warp(seen.y)(_SCREENING_POWER) - TYPICAL_VALUE)
+    sound = seen._replace(
+        points=seen.points[~wild], y=seen.y[~wild], sigma_points=take(seen.sigma_points, ~wild)
+    )
+    surrogate = factory(distance, sound, seed)
+    estimates, _ = surrogate.posterior.predict(sound.points)
+    return Fit(surrogate, trials[~wild], estimates, trials[wild])
+
+
 class _Description(NamedTuple):
     row: Array
     sigma_points: Array | None = None
     sigma_weights: Array | None = None
 
 
-class Modeller:
-    """Makes models. Its caches change the time that this takes, never the result."""
+class LatentModeller:
+    """Makes models of all trials. Its caches change the time that this takes, never the result."""
 
     def __init__(self, space: LatentSpace, options: ModelOptions, seed: int) -> None:
         self._space = space
@@ -88,18 +115,12 @@ class Modeller:
     def _fit(self, distance: Distance, history: History, descriptions: list[_Description]) -> Fit:
         usable = np.flatnonzero(history.usable)
         points = np.array([descriptions[k].row for k in usable])
-        y = history.y[usable]
-        K = distance.kernel(distance.prior.mean, points, points) + BIAS
-        sound = ~find_wild(K, Warp(y)(_SCREENING_POWER) - TYPICAL_VALUE)
-
         weights = descriptions[0].sigma_weights
         sigma_points = None
         if weights is not None:
-            sigma_points = np.array([descriptions[k].sigma_points for k in usable[sound]])
-        observations = Observations(points[sound], y[sound], sigma_points, weights)
-        surrogate = self._options.surrogate(distance, observations, self._seed)
-        estimates, _ = surrogate.posterior.predict(points[sound])
-        return Fit(surrogate, usable[sound], estimates)
+            sigma_points = np.array([descriptions[k].sigma_points for k in usable])
+        observations = Observations(points, history.y[usable], sigma_points, weights)
+        return fit_surrogate(self._options.surrogate, distance, usable, observations, self._seed)
 
     def model(self, history: History) -> Model:
         """What these trials say. At least one must have a usable value."""
@@ -109,9 +130,7 @@ class Modeller:
                 self._descriptions[point.key] = self._describe(distance, point)
         descriptions = [self._descriptions[point.key] for point in history.points]
 
-        # The proposals of one batch differ only in their pending trials, so they share a fit.
-        usable = np.flatnonzero(history.usable)
-        key = [(k, history.points[k].key, history.y[k]) for k in usable]
+        key = fit_key(history)
         if self._last_fit is None or self._last_fit[0] != key:
             self._last_fit = key, self._fit(distance, history, descriptions)
         described = np.array([description.row for description in descriptions])

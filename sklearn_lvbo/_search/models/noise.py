@@ -17,7 +17,7 @@ _DISAGREEMENT = 0.05  # of the scatter; true noise falls below it 3 times in 100
 def near_repeats(model: Model, trials: Array) -> tuple[Array, Array]:
     """The pairs of these trials whose samples are nearly equal, as two arrays of places in it."""
     space = model.distance.space
-    X = space.scaler.forward(np.array([model.history.points[k].sample for k in trials]))
+    X = space.scaler.forward(model.history.samples[trials])
     X = (X - X.mean(axis=0)) / space.sample_spread
     first, second = np.nonzero(np.triu(squared_distances(X, X) < NEAR_REPEAT**2, k=1))
     return first, second

@@ -35,7 +35,10 @@ class Surrogate(Protocol):
 
     warp: Warp
     power: float
-    posterior: Posterior
+
+    @property
+    def posterior(self) -> Posterior:
+        """Its belief."""
 
     @property
     def scatter(self) -> float:

@@ -36,12 +36,14 @@ class Constraints:
     def __bool__(self) -> bool:
         return bool(self._functions)
 
+    def margins(self, sample: Array) -> Array:
+        """Every number that the functions return. A feasible sample has none below zero."""
+        answers = (function(sample.reshape(self._shape).copy()) for function in self._functions)
+        return np.concatenate([np.empty(0), *map(_margins, answers)])
+
     def violation(self, sample: Array) -> float:
         """Zero for a feasible sample, and otherwise how far it falls short."""
-        total = 0.0
-        for function in self._functions:
-            margins = _margins(function(sample.reshape(self._shape).copy()))
-            total -= float(np.minimum(margins, 0).sum())
+        total = -float(np.minimum(self.margins(sample), 0).sum()) if self else 0.0
         return np.inf if np.isnan(total) else total
 
     def allow(self, X: Array) -> Array:

@@ -8,10 +8,16 @@ from .catalogue import Catalogue
 from .constraints import Constraints
 from .latent import LatentSpace
 from .point import Point
+from .sample_space import SampleSpace
+
+_ENOUGH_IN_REACH = 0.1  # of the training latents
 
 
 class Domain:
-    """The latent space, its box, the constraints and perhaps a catalogue."""
+    """The latent space, its box, the constraints and perhaps a catalogue.
+
+    ``samples`` is given if the search may refine.
+    """
 
     def __init__(
         self,
@@ -20,10 +26,12 @@ class Domain:
         constraints: Constraints,
         candidates: Array | None = None,
         reencode: bool = False,
+        samples: SampleSpace | None = None,
     ) -> None:
         self.space = space
         self.box = box
         self.constraints = constraints
+        self.samples = samples
         self.catalogue = None
         if candidates is not None:
             self.catalogue = Catalogue(candidates, space, box, constraints)
@@ -47,15 +55,42 @@ class Domain:
     def _could_propose(self, point: Point) -> bool:
         if self.catalogue is not None:
             return point.row is not None and bool(self.catalogue.allowed[point.row])
+        if not self._within_reach(point.sample[None])[0]:
+            return False
         if self.box.given and point.is_decoded:
             return bool(self.box.holds(point.latent[None])[0])
         return True
 
+    @property
+    def _limits_reach(self) -> bool:
+        return self.samples is not None and self.samples.reach is not None
+
+    def _within_reach(self, X: Array) -> Array:
+        if self.samples is None or self.samples.reach is None:
+            return np.ones(len(X), dtype=bool)
+        return self.samples.novelty(X) <= self.samples.reach
+
+    @property
+    def decoder_is_in_reach(self) -> bool:
+        """Whether enough decoded samples lie near an example for a latent search."""
+        if not self._limits_reach:
+            return True
+        decoded = self.space.decode(self.space.reference)
+        return bool(self._within_reach(decoded).mean() >= _ENOUGH_IN_REACH)
+
+    def allows_samples(self, X: Array) -> Array:
+        """Which samples may be proposed."""
+        return self._within_reach(X) & self.constraints.allow(X)
+
+    def is_feasible(self, sample: Array) -> bool:
+        """Whether one may."""
+        return bool(self.allows_samples(sample[None])[0])
+
     def allows_latents(self, Z: Array) -> Array:
-        """Which latent points decode to samples that meet the constraints."""
-        if not self.constraints or not len(Z):
+        """Which latent points decode to feasible samples."""
+        if not (self.constraints or self._limits_reach) or not len(Z):
             return np.ones(len(Z), dtype=bool)
-        return self.constraints.allow(self.space.decode(Z))
+        return self.allows_samples(self.space.decode(Z))
 
     def point_of_sample(self, sample: Array, origin: str) -> Point:
         """A real sample, with its latent and its catalogue row."""
@@ -70,4 +105,4 @@ class Domain:
         if not self.box.is_new(Z, taken)[0]:
             return None
         sample = self.space.decode(Z)[0]
-        return None if self.constraints.violation(sample) else Point(Z[0], sample)
+        return Point(Z[0], sample) if self.is_feasible(sample) else None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array
+from ..._core.inference import Posterior
 from ..._core.linalg import spread_indices
 from ..._core.parallel import blocks
 from ..._reducers.base import BaseReducer, Decoding
@@ -58,9 +59,26 @@ class LatentSpace:
         assert self._own is not None
         return self._own.__lvbo_decoding__()
 
+    @cached_property
+    def _encode_quickly(self) -> Callable[[Array], Posterior] | None:
+        """Our own reducer's encoder, built once: that costs more than encoding a row."""
+        own = self._own
+        if (
+            own is None
+            or not self._reduces_alone
+            or type(own).transform is not BaseReducer.transform
+        ):
+            return None
+        return own.__lvbo_encoder__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_encode_quickly"}
+
     def encode(self, X: Array) -> Array:
         """Latent means."""
-        return call([self.reducer.transform], X)
+        if self._encode_quickly is None:
+            return call([self.reducer.transform], X)
+        return self._encode_quickly(self.scaler.forward(X)).Z
 
     def encoded_variance(self, X: Array) -> Array | None:
         """Latent variances by the reducer's own inference, if it has any."""

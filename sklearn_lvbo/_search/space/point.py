@@ -7,6 +7,8 @@ from ..._core import Array
 
 # Where a point came from, as ``Trial.origin`` reports it.
 PROPOSED = "proposed"
+REFINED = "refined"
+EXAMPLE = "example"
 CATALOGUE = "catalogue"
 GIVEN = "given"
 ADDED = "added"

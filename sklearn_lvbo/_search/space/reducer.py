@@ -15,6 +15,7 @@ from ..._core import Array
 from ..._core.linalg import spread_indices
 from ..._core.parallel import blocks
 from ..._reducers.base import BaseReducer
+from .examples import StoredExamples, rows_to_keep, store_examples
 
 # scikit-learn and scikit-optimize swap the process's warning filters while they work. Two
 # threads that did so at once would leave one of those lists in place for good.
@@ -35,6 +36,7 @@ class Summary(TypedDict):
     usual_peak: float  # nearly every sample has a value this large
     noise: float  # the mean squared error of a round trip, in the user's units
     scaled_noise: float | None  # the same in the scaled space; None in state version 1
+    examples: StoredExamples | None  # None in state version 1
 
 
 def named_steps(reducer: Any, name: str = "reducer") -> list[tuple[str, Any]]:
@@ -123,11 +125,30 @@ def _residual_variance(decoded: Array, data: Array) -> float:
     return max(float(np.nanmean((decoded - data) ** 2)), floor)
 
 
+def _examples(reducer: Any, scaler: Chain, data: Array, Z: Array) -> StoredExamples:
+    rows = rows_to_keep(*data.shape)
+    X = data[rows].astype(np.float64)
+    gaps = np.isnan(X)
+    filled = np.where(gaps, call([reducer.inverse_transform], Z[rows]), X) if gaps.any() else X
+    return store_examples(X, scaler.forward(filled))
+
+
+def _lay_out_as_pickled(step: Any) -> None:
+    """A pickle packs a view such as PCA's components, which then rounds differently."""
+    for name, value in getattr(step, "__dict__", {}).items():
+        if isinstance(value, np.ndarray) and not value.flags.forc:
+            setattr(step, name, value.copy())
+
+
 def fit_reducer(reducer: Any, X: Any, y: Any, data: Array) -> tuple[Any, Summary]:
     """Fit a clone on ``X``, and summarise the data. ``data`` holds the same rows as an array."""
+    frozen = {id(step) for step in steps_of(reducer)}  # a clone shares no other step
     reducer = clone(reducer, safe=False)
     in_place = any(getattr(step, "copy", True) is False for step in steps_of(reducer))
     reducer.fit(X.copy() if in_place else X, y)
+    for step in steps_of(reducer):
+        if id(step) not in frozen:
+            _lay_out_as_pickled(step)
     parts = blocks(len(data), _BLOCK_ROWS)
     Z = np.vstack([call([reducer.transform], data[rows]) for rows in parts])
 
@@ -147,4 +168,5 @@ def fit_reducer(reducer: Any, X: Any, y: Any, data: Array) -> tuple[Any, Summary
         usual_peak=float(np.quantile(np.fmax.reduce(some, axis=1, initial=0), _DIM_SHARE)),
         noise=_residual_variance(decoded, some),
         scaled_noise=_residual_variance(reducing.backward(Z[rows]), scaler.forward(some)),
+        examples=_examples(reducer, scaler, data, Z),
     )

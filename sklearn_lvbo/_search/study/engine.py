@@ -10,7 +10,6 @@ import numpy as np
 
 from ..._core import Array
 from ..._core.parallel import single_threaded_blas
-from ..models.modeller import Modeller
 from ..propose.proposer import Proposer
 from ..settings import Settings
 from ..space.constraints import Constraints
@@ -53,6 +52,10 @@ class Engine:
     ) -> None:
         if not isinstance(noisy, bool | np.bool_) and noisy != "auto":
             raise ValueError(f"noisy must be True, False or 'auto'; got {noisy!r}.")
+        if settings.refine and candidates is not None:
+            raise ValueError(
+                "refine=True makes new samples, and candidates allows only its rows. Drop one."
+            )
         self.settings = settings
         self._lock = threading.RLock()
         shape = settings.sample_shape
@@ -63,16 +66,16 @@ class Engine:
             Constraints(constraints, shape),
             None if candidates is None else check_samples(candidates, shape, "candidates", names),
             settings.model.reencode,
+            settings.samples if settings.refine else None,
         )
 
         store: Storage = MemoryStorage(settings.seed)
         if storage is not None:
             store = SQLiteStorage(storage, settings.seed, shape, names)
         self.ledger = Ledger(store, Translator(self.domain))
-        self._reporter = Reporter(self.domain, shape, store.seed, noisy)
-        self._modeller = Modeller(settings.space, settings.model, store.seed)
+        self._reporter = Reporter(self.domain, settings, store.seed, noisy)
         self._proposer = Proposer(
-            self.domain, self._modeller, settings.init, settings.n_initial_points, store.seed
+            self.domain, settings.model, settings.init, settings.n_initial_points, store.seed
         )
 
     @contextmanager
@@ -163,7 +166,7 @@ class Engine:
         """Summarise the records. ``latest`` are ids to list last, in the order that they ended."""
         with self._computing():
             history = history_of(records, self.domain.allows)
-            model = self._modeller.model(history) if history.can_be_modelled else None
+            model = self._proposer.modeller.model(history) if history.can_be_modelled else None
             return self._reporter.report(records, history, model, ending, latest)
 
     def attach_history(self, error: BaseException) -> None:

@@ -11,13 +11,20 @@ from ..._validation import check_latents
 from ..models.history import History
 from ..models.model import Model
 from ..models.noise import is_noisy, near_repeats
+from ..settings import Settings
 from ..skopt_adapter import BoxSpace, make_dimensions
 from ..space.domain import Domain
+from ..space.point import REFINED
 from .record import Record
 from .result import SearchResult
 from .trial import trial_of
 
 _ON_THE_EDGE = 2e-3  # of the box's width
+
+# A search has converged if its last trials made this share of its whole gain.
+_CONVERGED_GAIN = 0.01
+_CONVERGED_TRIALS = 10
+_CONVERGED_TRIALS_PER_COMPONENT = 2
 
 
 class FittedSurrogate:
@@ -52,7 +59,7 @@ class _Pick(NamedTuple):
 
 
 def _count_remarks(history: History, model: Model | None) -> list[str]:
-    wild = 0 if model is None else history.usable.sum() - len(model.fit.trials)
+    wild = 0 if model is None else len(model.fit.wild)
     counts = {
         "failed": (~history.pending & ~history.complete).sum(),
         "huge values were modelled as failures": history.penalised.sum(),
@@ -63,14 +70,23 @@ def _count_remarks(history: History, model: Model | None) -> list[str]:
     return [f"{count} {text}." for text, count in counts.items() if count]
 
 
+def _has_converged(history: History) -> bool:
+    """Whether the last trials were all latent proposals, and gained almost nothing."""
+    counted = np.flatnonzero(history.usable & history.feasible)
+    count = max(_CONVERGED_TRIALS, _CONVERGED_TRIALS_PER_COMPONENT * history.latents.shape[1])
+    last = counted[-count:]
+    if len(counted) < 2 * count or not all(history.points[k].is_decoded for k in last):
+        return False
+    return history.gain_since(last[0]) < _CONVERGED_GAIN
+
+
 class Reporter:
     """Makes the results of one study."""
 
-    def __init__(
-        self, domain: Domain, sample_shape: tuple[int, ...], seed: int, noisy: bool | str
-    ) -> None:
+    def __init__(self, domain: Domain, settings: Settings, seed: int, noisy: bool | str) -> None:
         self._domain = domain
-        self._shape = sample_shape
+        self._shape = settings.sample_shape
+        self._samples = settings.samples
         self._seed = seed
         self._noisy = noisy
 
@@ -114,7 +130,17 @@ class Reporter:
                 "The values scatter, and no sample was repeated to show why. If they are noisy, "
                 "pass noisy=True."
             )
+        if self._domain.samples is None and not pick.noisy and _has_converged(history):
+            remarks.append(
+                "The latent search has converged. refine=True goes on among samples that the "
+                "decoder cannot make."
+            )
         return remarks
+
+    def _novelty(self, record: Record | None) -> float:
+        if record is None or self._samples is None:
+            return np.nan
+        return float(self._samples.novelty(record.point.sample[None])[0])
 
     def report(
         self,
@@ -142,11 +168,13 @@ class Reporter:
             x=None if best is None else best.latent.tolist(),
             fun=np.nan if best is None else best.value,
             best_index=None if best is None else best.index,
+            novelty=self._novelty(pick.record),
             nfev=nfev,
             x_iters=[point.latent.tolist() for point in points],
             func_vals=np.where(history.complete, history.y, np.nan)[finished],
             samples=np.reshape([point.sample for point in points], (-1, *self._shape)),
             eligible=(history.complete & history.feasible)[finished],
+            refined=np.array([point.origin == REFINED for point in points], dtype=bool),
             trials=[trial_of(record, self._shape) for record in records],
             noisy=pick.noisy,
             expected_fun=pick.expected,

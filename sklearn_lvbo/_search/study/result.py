@@ -17,11 +17,14 @@ class SearchResult(OptimizeResult):
     best_sample : ndarray
         The best sample, in the user's units and shape. None if every evaluation failed.
     x : list of float
-        Its latent point.
+        Its latent point. For a refined sample, that is its encoding.
     fun : float
         Its value, as observed.
     best_index : int or None
         Its row in ``candidates``.
+    novelty : float
+        Its distance from the nearest training example that the optimizer kept, in typical
+        distances between neighbouring examples. NaN if an old pickle kept none.
     nfev : int
         Evaluations finished. Outside observations do not count.
     x_iters, func_vals, samples
@@ -29,6 +32,8 @@ class SearchResult(OptimizeResult):
     eligible : ndarray of bool
         Which of those could be the best: they have a value, and meet today's constraints,
         catalogue and bounds.
+    refined : ndarray of bool
+        Which of those were proposed by refinement.
     trials : list of Trial
         All trials, pending ones too.
     noisy : bool
@@ -58,6 +63,8 @@ class SearchResult(OptimizeResult):
         if self.success:
             rows.append(("best_sample", f"array of shape {self.best_sample.shape}"))
             rows.append(("x", np.array2string(np.array(self.x), precision=4, threshold=10)))
+        if np.any(self.get("refined")):
+            rows.append(("novelty", f"{self.novelty:.3g}"))
         if self.best_index is not None:
             rows.append(("best_index", str(self.best_index)))
         return [*rows, ("nfev", str(self.nfev)), ("message", self.message)]

@@ -20,8 +20,9 @@ class Trial:
         A trial told NaN or infinity has failed.
     value : float
         As it was told; NaN while pending.
-    origin : {"proposed", "catalogue", "given", "added", "reencoded"}
-        A decoded latent point; a row of ``candidates``; a row of ``x0`` that was evaluated; an
+    origin : {"proposed", "refined", "example", "catalogue", "given", "added", "reencoded"}
+        A decoded latent point; a step of refinement; a training example, where ``reach`` is too
+        short for the decoder; a row of ``candidates``; a row of ``x0`` that was evaluated; an
         outside observation, which cost the study nothing; or a stored proposal of another reducer.
     latent : ndarray of shape (n_components,)
         Its place in the latent space.

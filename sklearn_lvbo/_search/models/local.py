@@ -1,0 +1,109 @@
+"""The model that refinement uses: one GP on the samples themselves, centred at a good one."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._core import Array
+from ..._core.kernels.correlations import ByBand, Correlation
+from ..._core.kernels.profiles import Profile
+from ..._core.linalg import row_dots, spread_indices
+from ..space.latent import LatentSpace
+from ..space.sample_space import SampleSpace
+from .distances import Bands, Distance
+from .history import History
+from .model import Fit, Model
+from .modeller import ModelOptions, fit_key, fit_surrogate
+from .surrogate import Observations
+
+NEAREST_TRIALS = 150  # farther ones say little about the next step, and cost their number cubed
+
+_FRAME_ROWS = 256  # enough to find the examples' leading axes
+_BAND_ENDS = (0.5, 0.8, 0.95, 0.99, 0.998)
+# Examples vary little where a change matters much, as at an airfoil's edge. So the prior makes a
+# band's length scale grow as a power of its spread, with this mean and deviation.
+_LENGTH_POWER = (0.3, 0.4)
+
+
+class LocalDistance(Distance):
+    """Describes a sample by its offset from a centre, split into bands."""
+
+    _has_trend = True
+    _log_length = 0.7
+    _own_length_std = 1.0
+
+    def __init__(
+        self,
+        space: LatentSpace,
+        profile: Profile,
+        samples: SampleSpace,
+        bands: Bands,
+        centre: Array,
+    ) -> None:
+        self._samples = samples
+        self._bands = bands
+        self._centre = centre
+        super().__init__(space, profile, real_samples=True)
+        # The last parameter is the trend's.
+        tilt = np.append(np.log(bands.spreads / bands.spreads[0]), 0)
+        self.prior = self.prior.tilted(tilt, *_LENGTH_POWER)
+
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        return ByBand(profile, self._bands.columns)
+
+    def describe_standardised(self, S: Array) -> Array:
+        """A row for each standardised sample."""
+        return self._bands.split_offsets(S - self._centre)
+
+    def backward(self, d_described: Array) -> Array:
+        """The gradient for the standardised samples, from that for their rows."""
+        return self._bands.backward(d_described)
+
+    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+        samples = self._samples
+        S = samples.of_latents(Z) if X is None else samples.standardise(X)
+        return self.describe_standardised(S)
+
+
+class LocalModeller:
+    """Makes models of the trials near the best one. Its cache never changes the result."""
+
+    def __init__(
+        self, space: LatentSpace, samples: SampleSpace, options: ModelOptions, seed: int
+    ) -> None:
+        self._space = space
+        self._samples = samples
+        self._options = options
+        self._seed = seed
+        self._last_fit: tuple[Any, LocalDistance, Fit] | None = None
+
+    @cached_property
+    def _bands(self) -> Bands:
+        rows = self._samples.examples.rows
+        return Bands(rows[spread_indices(len(rows), _FRAME_ROWS)].astype(np.float64), _BAND_ENDS)
+
+    def _fit(self, history: History) -> tuple[LocalDistance, Fit]:
+        usable = np.flatnonzero(history.usable)
+        S = self._samples.standardise(history.samples[usable])
+        y = history.y[usable]
+        best = np.lexsort((y, ~history.feasible[usable]))[0]
+        options = self._options
+        distance = LocalDistance(self._space, options.profile, self._samples, self._bands, S[best])
+
+        offsets = S - S[best]
+        by_distance = np.argsort(row_dots(offsets, offsets), kind="stable")
+        # On a wide plateau the nearest values are all equal, and a model needs one that is not.
+        differing = by_distance[y[by_distance] != y[best]]
+        near = np.union1d(by_distance[:NEAREST_TRIALS], differing[:1])
+        seen = Observations(distance.describe_standardised(S[near]), y[near])
+        return distance, fit_surrogate(options.surrogate, distance, usable[near], seen, self._seed)
+
+    def model(self, history: History) -> Model:
+        """What these trials say. At least one must have a usable value."""
+        key = fit_key(history)
+        if self._last_fit is None or self._last_fit[0] != key:
+            self._last_fit = key, *self._fit(history)
+        _, distance, fit = self._last_fit
+        described = distance.describe(history.latents, history.samples)
+        return Model(history, distance, described, fit, self._options.criterion)

@@ -1,0 +1,82 @@
+"""Refinement: a step among the samples themselves, which scikit-optimize's box cannot hold."""
+
+import numpy as np
+
+from ..._core import Array
+from ..._core.linalg import squared_distances
+from ..models.history import History
+from ..models.local import LocalDistance
+from ..models.model import Model
+from ..models.modeller import Modeller
+from ..space.domain import Domain
+from ..space.point import REFINED, Point
+from ..space.sample_space import SampleSpace
+from .ascent import ascend
+from .directions import local_directions
+from .trust_region import TrustRegion, radius_after
+
+# Lengths are in radii of the trust region.
+_START_LENGTHS = np.geomspace(0.1, 1, 4)
+_ASCENT_STEPS = 15
+# In case the best steps break a constraint: the same ones cut short, and random ones.
+_SHORTENINGS = (1.0, 0.7, 0.4, 0.15)
+_SPARE_LENGTHS = np.geomspace(0.05, 1, 32)
+_SAME_SAMPLE = 1e-4  # of the examples' spread
+
+
+def _random_steps(region: TrustRegion, lengths: Array, rng: np.random.Generator) -> Array:
+    steps = rng.standard_normal((len(lengths), len(region.basis)))
+    return steps * (lengths / np.linalg.norm(steps, axis=1))[:, None]
+
+
+class LocalStep:
+    """The sample with the highest acquisition in a trust region around the incumbent."""
+
+    def __init__(self, domain: Domain, samples: SampleSpace, modeller: Modeller) -> None:
+        self._domain = domain
+        self._samples = samples
+        self._modeller = modeller
+        self._directions: dict[bytes, Array] = {}
+
+    def _region(self, model: Model) -> TrustRegion:
+        incumbent = model.history.points[model.ranking[0]]
+        (centre,) = self._samples.standardise(incumbent.sample[None])
+        if incumbent.key not in self._directions:
+            self._directions = {incumbent.key: local_directions(self._samples.examples, centre)}
+        radius = radius_after(model.history, noisy=bool(model.fit.surrogate.scatter))
+        basis = radius * self._directions[incumbent.key]
+        return TrustRegion(self._samples, self._domain.constraints, centre, basis)
+
+    def _steps(self, model: Model, region: TrustRegion, rng: np.random.Generator) -> Array:
+        """Promising coordinates in the region."""
+        distance = model.distance
+        assert isinstance(distance, LocalDistance)
+
+        def score(U: Array) -> tuple[Array, Array]:
+            S = region.standardised(U)
+            scores, d_described = model.acquisition.with_gradient(distance.describe_standardised(S))
+            return scores, region.backward(S, distance.backward(d_described))
+
+        starts = _random_steps(region, _START_LENGTHS, rng)
+        peaks, scores = ascend(score, region.project, starts, _ASCENT_STEPS)
+        if not self._domain.constraints:
+            return peaks
+        peaks = np.vstack([peaks, region.corrected(peaks[scores.argmax()])])
+        spares = region.project(_random_steps(region, _SPARE_LENGTHS, rng))
+        return np.vstack([*(share * peaks for share in _SHORTENINGS), spares])
+
+    def propose(self, history: History, rng: np.random.Generator) -> Point | None:
+        model = self._modeller.model(history)
+        region = self._region(model)
+        if not len(region.basis):  # every neighbour equals the incumbent
+            return None
+        X = region.samples(self._steps(model, region, rng))
+        standardise = self._samples.standardise
+        gaps = squared_distances(standardise(X), standardise(history.samples)).min(axis=1)
+        X = X[gaps > _SAME_SAMPLE**2]
+        if not len(X):
+            return None
+        for sample in X[np.argsort(-model.score_samples(X), kind="stable")]:
+            if self._domain.is_feasible(sample):
+                return self._domain.point_of_sample(sample, REFINED)
+        return None
