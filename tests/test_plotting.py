@@ -71,3 +71,52 @@ def test_samples_that_are_not_square_need_a_shape(ax):
         plotting.plot_samples(X[:2, :12])
     plotting.plot_samples(X[:2, :12], image_shape=(3, 4), ax=ax)
     assert ax.images[0].get_array().shape == (3, 9, 4)
+
+
+def test_curves_share_one_scale_and_outlines_keep_their_shape(ax):
+    plotting.plot_samples([[0, 1, 0], [0, 2, np.nan]], ["a", "b"], kind="curve", ax=ax)
+    low, high = (path.vertices for path in ax.collections[0].get_paths())
+    assert high[1, 1] - high[0, 1] == pytest.approx(2 * (low[1, 1] - low[0, 1]))
+    assert low[1, 0] == ax.get_xticks()[0] and high[1, 0] == ax.get_xticks()[1]
+
+    box = np.array([[0, 0], [4, 0], [4, 1], [0, 1]])
+    for samples, kind in (([box], "outline"), ([box.ravel()], "outline"), ([box.T], np.transpose)):
+        ax = plotting.plot_samples(samples, kind=kind)
+        width, height = np.ptp(ax.collections[0].get_paths()[0].vertices, axis=0)
+        assert width == pytest.approx(4 * height) and ax.get_aspect() == 1
+
+
+def test_every_sample_plot_draws_curves(model, ax):
+    result = model.search(X[0])
+    for drawn, count in (
+        (plotting.plot_decoded_grid(model, n=3, kind="curve"), 9),
+        (plotting.plot_match_evolution(result, X[0], evaluations=[1, 5], kind="curve"), 3),
+        (plotting.plot_geodesic_morph(model, *model.embedding_[:2], n=4, kind="outline"), 4),
+    ):
+        assert not drawn.images and len(drawn.collections[0].get_paths()) == count
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kind": "line"}, "kind must be"),
+        ({"kind": "outline"}, "n_points, 2"),
+        ({"kind": np.sort}, "n_points, 2"),
+        ({"kind": "curve", "image_shape": (1, 3)}, "image_shape applies"),
+    ],
+)
+def test_a_wrong_kind_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        plotting.plot_samples(X[:2, :3], **options)
+
+
+def test_refined_trials_are_marked(ax):
+    optimizer = LatentBayesOptimizer(PCA(2), refine=True, n_iter=15, random_state=0).fit(X[1:])
+    result = optimizer.search(X[0])
+    for plot in (plotting.plot_search_path, plotting.plot_surrogate, plotting.plot_acquisition):
+        (marks,) = (c for c in plot(result).collections if c.get_label() == "Refined")
+        assert_close(marks.get_offsets().data, np.array(result.x_iters)[result.refined], 1e-12)
+    marked = np.flatnonzero(plotting.plot_convergence(result).lines[0].get_markevery())
+    assert result.refined[marked].all() and marked[-1] == result.func_vals.argmin()
+    captions = [text.get_text() for text in plotting.plot_match_evolution(result).get_xticklabels()]
+    assert "refined" in captions[-1] and "refined" not in captions[0]

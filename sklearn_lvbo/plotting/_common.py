@@ -40,6 +40,11 @@ def eligible_values(result: Any) -> Array:
     return np.where(result.get("eligible", True), result["func_vals"], np.nan)
 
 
+def refined_trials(result: Any) -> Array:
+    """Which of a result's trials were refined. scikit-optimize's and older results have none."""
+    return result.get("refined", np.zeros(len(result["func_vals"]), dtype=bool))
+
+
 class Plane:
     """Two components of a latent space, with the others held at a point."""
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from .._core import Array
 from .._search.study.result import SearchResult
-from ._common import Plane, eligible_values, get_axes, legend_below
+from ._common import Plane, eligible_values, get_axes, legend_below, refined_trials
 
 
 def _plane(result: SearchResult, components: Sequence[int] | None) -> Plane:
@@ -31,6 +31,9 @@ def _mark_trials(ax: Axes, result: SearchResult, plane: Plane, **style: Any) -> 
     dots = ax.scatter(
         *plane.project(Z[~failed]), s=28, edgecolor="k", linewidths=0.6, zorder=3, **style
     )
+    if (refined := refined_trials(result)).any():
+        frame: dict[str, Any] = {"marker": "s", "s": 70, "facecolor": "none", "edgecolor": "C1"}
+        ax.scatter(*plane.project(Z[refined]), zorder=2.5, label="Refined", **frame)
     if failed.any():
         ax.scatter(*plane.project(Z[failed]), marker="x", color="C3", zorder=3, label="Failed")
     best = plane.project(np.array([result.x]))
@@ -44,6 +47,8 @@ def plot_search_path(
     result: SearchResult, *, components: Sequence[int] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the evaluated points by order, with arrows from each new best to the next.
+
+    A refined trial is drawn at its encoding, in a square.
 
     Parameters
     ----------
@@ -131,7 +136,8 @@ def plot_acquisition(
 def plot_convergence(results: Any, *, relative: bool = False, ax: Axes | None = None) -> Axes:
     """Draw the best value so far. Several runs give their median and a band between quartiles.
 
-    Trials that break today's constraints, catalogue or bounds do not count.
+    Trials that break today's constraints, catalogue or bounds do not count. On a single run's
+    curve, a square marks each gain by a refined trial.
 
     Parameters
     ----------
@@ -166,6 +172,8 @@ def plot_convergence(results: Any, *, relative: bool = False, ax: Axes | None = 
         (line,) = ax.plot(counts, middle, label=name)
         if len(runs) > 1:
             ax.fill_between(counts, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+        elif (marked := refined_trials(runs[0]) & (np.diff(middle, prepend=np.nan) < 0)).any():
+            line.set(marker="s", markersize=3, markevery=marked.tolist())
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ylabel = "Best distance / reconstruction's" if relative else "Best value so far"
     ax.set(xlabel="Evaluations", ylabel=ylabel)
