@@ -1,7 +1,7 @@
 """The command line: ``sklearn-lvbo`` or ``python -m sklearn_lvbo``."""
 
 import argparse
-import json
+import copy
 import sys
 import warnings
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ from ._cli.inputs import (
     was_fitted_on,
     white_level,
 )
+from ._cli.summary import as_json, as_text
 from ._search.models.acquisition import ACQUISITIONS
 from ._search.models.distances import DISTANCES
 from ._search.models.modeller import SURROGATES
@@ -56,7 +57,8 @@ def _parser() -> argparse.ArgumentParser:
         "  sklearn-lvbo shirt.jpg --out match.png\n"
         "  sklearn-lvbo shirt.jpg --train photos/ --model photos.pkl --json\n\n"
         "A is the distance from the target that the search reached. B is the distance of\n"
-        "the target's own reconstruction: about the best that the latent space offers.",
+        "the target's own reconstruction: about the best that the latent space offers.\n"
+        "A refined search goes on past the latent space, in as many evaluations.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
@@ -104,6 +106,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--distance", choices=DISTANCES, help="within the surrogate (default: decoded)")
     add("--acquisition", choices=ACQUISITIONS, help="(default: ei)")
     add("--metric", choices=METRICS, help="between images (default: euclidean)")
+    add(
+        "--refine",
+        action=argparse.BooleanOptionalAction,
+        help="also search past the decoder, for a sharp match (default: in the demo)",
+    )
     return parser
 
 
@@ -157,14 +164,24 @@ def _fit(args: argparse.Namespace, options: dict[str, Any], fashion: Bunch) -> L
     return model
 
 
+def _can_refine(model: LatentBayesOptimizer) -> bool:
+    """Whether the demo's options and model allow it. An old pickle does not."""
+    try:
+        copy.copy(model).set_params(refine=True).create_study()
+    except ValueError:
+        return False
+    return True
+
+
 def _run(args: argparse.Namespace) -> None:
     given = {name: getattr(args, name) for name in _SEARCH_OPTIONS}
     options = {name: value for name, value in given.items() if value is not None}
     options["random_state"] = args.seed
-    check_options(LatentBayesOptimizer(**options))
+    check_options(LatentBayesOptimizer(refine=bool(args.refine), **options))
     _check_files(args)
     fashion, reused = load_fashion_sample(), args.model and args.model.exists()
     model = _reuse(args).set_params(**options) if reused else _fit(args, options, fashion)
+    model.set_params(refine=False, reach=None)  # A is always the latent search's
 
     shape, white = image_shape(model), white_level(model)
     garments = was_fitted_on(model, fashion.data)
@@ -180,29 +197,16 @@ def _run(args: argparse.Namespace) -> None:
     if not targets and reused:
         raise ValueError("Give an image to match.")
     results = {name: model.search(target) for name, target in targets.items()}
+    refined = {}
+    if args.refine or (args.refine is None and not args.images and _can_refine(model)):
+        refiner = copy.copy(model).set_params(refine=True, clip=True)
+        refined = {name: refiner.search(target) for name, target in targets.items()}
     if results:
-        save_figure(args.out, model, targets, results, fashion if garments else None)
-
+        save_figure(args.out, model, targets, results, refined, fashion if garments else None)
     if args.json:
-        matches = [
-            {
-                "target": name,
-                "distance": result.fun,
-                "reconstruction_distance": result.reconstruction_distance,
-                "latent": result.x,
-                "nfev": result.nfev,
-            }
-            for name, result in results.items()
-        ]
-        print(json.dumps({"matches": matches, "out": str(args.out) if results else None}, indent=2))
-        return
-    for name, result in results.items():
-        print(f"{name}: A = {result.fun:.3f}, B = {result.reconstruction_distance:.3f}")
-    if results:
-        print(
-            f"A is the search's distance after {result.nfev} evaluations, B the reconstruction's."
-        )
-    print(f"Saved {args.out if results else args.model}")
+        print(as_json(results, refined, args.out))
+    else:
+        print(as_text(results, refined, args.out if results else args.model))
 
 
 def _one_line(message: object) -> str:

@@ -30,7 +30,7 @@ def run(capsys, command):
 
 def test_demo_saves_a_picture_and_its_model_is_reused(capsys):
     first = run(capsys, "--reducer pca --model fit.pkl")
-    assert first[0] == 0 and first[1].count("A = ") == 5
+    assert first[0] == 0 and first[1].count("A = ") == first[1].count("refined = ") == 5
     assert Image.open("sklearn_lvbo_match.png").width > 1000
     saved = Path("fit.pkl").stat().st_mtime_ns
     assert run(capsys, "--model fit.pkl") == first and Path("fit.pkl").stat().st_mtime_ns == saved
@@ -43,6 +43,18 @@ def test_own_photos(capsys, train, white):
     (match,) = json.loads(out)["matches"]
     assert status == 0 and "GPLVM" in err and Path("m.png").exists()
     assert match["nfev"] == 30 and match["distance"] / white < 4.5  # a typical image is 11 away
+    assert "refined_distance" not in match
+
+
+def test_refine_adds_a_sharper_match(capsys):
+    out = run(capsys, "shirt.jpg --train photos --reducer pca --refine --json")[1]
+    (match,) = json.loads(out)["matches"]
+    assert match["refined_distance"] < 0.7 * match["distance"]
+
+
+def test_the_demo_still_takes_options_that_cannot_refine(capsys):
+    status, out, _ = run(capsys, "--reducer pca --distance euclidean --n-iter 2")
+    assert status == 0 and "A = " in out and "refined" not in out
 
 
 @pytest.mark.parametrize(
@@ -57,6 +69,7 @@ def test_own_photos(capsys, train, white):
         ("shirt.jpg --out m.doc", "must end in"),
         ("shirt.jpg --n-iter -1", "n_iter"),
         ("shirt.jpg --distance cosine", "invalid choice"),
+        ("shirt.jpg --refine --surrogate forest", "needs surrogate='gp'"),
         ("--train photos", "Give an image"),
     ],
 )

@@ -19,21 +19,33 @@ def save_figure(
     model: LatentBayesOptimizer,
     targets: dict[str, Array],
     results: dict[str, SearchResult],
+    refined: dict[str, SearchResult],
     classes: Bunch | None,
 ) -> None:
     """Targets over their matches, the latent space, and convergence. No display is needed."""
     names = list(results)[:_MOST_SHOWN]
-    figure = Figure(figsize=(12, 6), layout="constrained")
-    axes = figure.subplot_mosaic([["images", "latent"], ["curves", "latent"]])
-    images = [targets[name] for name in names] + [results[name].best_sample for name in names]
+    figure = Figure(figsize=(12, 7 if refined else 6), layout="constrained")
+    axes = figure.subplot_mosaic(
+        [["images", "latent"], ["curves", "latent"]], height_ratios=[1.3 if refined else 1, 1]
+    )
+    images = [targets[name] for name in names]
+    for searches in filter(None, (results, refined)):
+        images += [searches[name].best_sample for name in names]
     short = [f"{k}. {Path(name).name[:14]}" for k, name in enumerate(names, 1)]
     captions = short if len(names) <= 6 else [str(k + 1) for k in range(len(names))]
     plot_samples(np.array(images), captions, n_columns=len(names), ax=axes["images"])
-    axes["images"].set_title("Targets, and their matches below")
+    below = "latent matches and refined matches" if refined else "and their matches below"
+    axes["images"].set_title(f"Targets, {below}")
 
-    curves = {label: results[name] for label, name in zip(short, names, strict=True)}
-    plot_convergence(curves, ax=axes["curves"]).set_ylabel("Distance of the best match")
-    axes["curves"].legend(ncols=3, fontsize="small")
+    curves = {label: (refined or results)[name] for label, name in zip(short, names, strict=True)}
+    ax = plot_convergence(curves, ax=axes["curves"])
+    ax.set_ylabel("Distance of the best match")
+    if refined:
+        for line, name in zip(list(ax.lines), names, strict=True):
+            latent = np.fmin.accumulate(results[name].func_vals)
+            ax.plot(line.get_xdata(), latent, ":", color=line.get_color())
+        ax.set_xlabel("Evaluations (dotted: the latent search; squares: refined gains)")
+    ax.legend(ncols=3, fontsize="small")
 
     y, target_names = (None, None) if classes is None else (classes.target, classes.target_names)
     ax = plot_latent_space(model, y, target_names=target_names, ax=axes["latent"])
