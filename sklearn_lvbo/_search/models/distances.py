@@ -137,7 +137,6 @@ class Bands:
         self.axes = axes[: ends[-1]]
         self._scale = float(np.sqrt(variances[-1])) or 1.0
         self.columns = [slice(*pair) for pair in pairwise([0, *ends, None])]
-        self.spreads = np.sqrt(np.diff([0, *shares, 1]))
 
     def split(self, samples: Array) -> Array:
         """Scores on the leading axes, then the remainder, at a total variance of one."""

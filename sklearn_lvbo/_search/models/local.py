@@ -1,7 +1,7 @@
 """The model that refinement uses: one GP on the samples themselves, centred at a good one."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,11 +19,28 @@ from .surrogate import Observations
 
 NEAREST_TRIALS = 150  # farther ones say little about the next step, and cost their number cubed
 
-_FRAME_ROWS = 256  # enough to find the examples' leading axes
+_AXIS_ROWS = 256  # enough to find the examples' leading axes
+_SPREAD_ROWS = 1024
+_LEAST_SHARE = 3e-4  # of the variance; in narrow data some bands are empty
 _BAND_ENDS = (0.5, 0.8, 0.95, 0.99, 0.998)
 # Examples vary little where a change matters much, as at an airfoil's edge. So the prior makes a
 # band's length scale grow as a power of its spread, with this mean and deviation.
-_LENGTH_POWER = (0.3, 0.4)
+_LENGTH_POWER = (1.0, 0.4)
+
+
+class _Frame(NamedTuple):
+    """The examples' bands, and the log of the share of their spread that is left from each on."""
+
+    bands: Bands
+    log_spreads: Array
+
+    @classmethod
+    def of(cls, rows: Array) -> "_Frame":
+        bands = Bands(rows[spread_indices(len(rows), _AXIS_ROWS)].astype(np.float64), _BAND_ENDS)
+        # More rows, since those that gave the axes leave too little in the last band.
+        variances = bands.split_offsets(rows[spread_indices(len(rows), _SPREAD_ROWS)]).var(axis=0)
+        tails = np.array([variances[columns.start :].sum() for columns in bands.columns])
+        return cls(bands, 0.5 * np.log(np.maximum(tails / tails[0], _LEAST_SHARE)))
 
 
 class LocalDistance(Distance):
@@ -38,15 +55,15 @@ class LocalDistance(Distance):
         space: LatentSpace,
         profile: Profile,
         samples: SampleSpace,
-        bands: Bands,
+        frame: _Frame,
         centre: Array,
     ) -> None:
         self._samples = samples
-        self._bands = bands
+        self._bands = frame.bands
         self._centre = centre
         super().__init__(space, profile, real_samples=True)
         # The last parameter is the trend's.
-        tilt = np.append(np.log(bands.spreads / bands.spreads[0]), 0)
+        tilt = np.append(frame.log_spreads, 0)
         self.prior = self.prior.tilted(tilt, *_LENGTH_POWER)
 
     def _make_kernel(self, profile: Profile) -> Correlation:
@@ -79,9 +96,8 @@ class LocalModeller:
         self._last_fit: tuple[Any, LocalDistance, Fit] | None = None
 
     @cached_property
-    def _bands(self) -> Bands:
-        rows = self._samples.examples.rows
-        return Bands(rows[spread_indices(len(rows), _FRAME_ROWS)].astype(np.float64), _BAND_ENDS)
+    def _frame(self) -> _Frame:
+        return _Frame.of(self._samples.examples.rows)
 
     def _fit(self, history: History) -> tuple[LocalDistance, Fit]:
         usable = np.flatnonzero(history.usable)
@@ -89,7 +105,7 @@ class LocalModeller:
         y = history.y[usable]
         best = np.lexsort((y, ~history.feasible[usable]))[0]
         options = self._options
-        distance = LocalDistance(self._space, options.profile, self._samples, self._bands, S[best])
+        distance = LocalDistance(self._space, options.profile, self._samples, self._frame, S[best])
 
         offsets = S - S[best]
         by_distance = np.argsort(row_dots(offsets, offsets), kind="stable")

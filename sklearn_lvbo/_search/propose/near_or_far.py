@@ -19,7 +19,7 @@ _FIRST_WAIT = 4
 _WAIT_GROWTH = 2
 
 # Local steps have stalled if this many made less than this share of the search's whole gain.
-_STALLED_STEPS = 12
+_STALLED_STEPS = 20
 _STALLED_GAIN = 1e-3
 
 
@@ -45,7 +45,7 @@ def _is_far_turn(history: History) -> bool:
 
 def _has_stalled(history: History) -> bool:
     is_local = np.array([point.origin == REFINED for point in history.points])
-    steps = np.flatnonzero(is_local & ~history.pending)
+    steps = np.flatnonzero(is_local & history.usable)
     if len(steps) < _STALLED_STEPS:
         return False
     return history.gain_since(steps[-_STALLED_STEPS]) < _STALLED_GAIN
