@@ -18,9 +18,11 @@ from airfoil_problem import load_airfoils, minus_lift_over_drag, outline, thick_
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer, plotting
 
 airfoils = load_airfoils()
-optimizer = LatentBayesOptimizer(BayesianGPLVM(5), n_iter=35, random_state=0).fit(airfoils)
+optimizer = LatentBayesOptimizer(BayesianGPLVM(5), n_iter=75, refine=True, random_state=0)
+optimizer.fit(airfoils)
 result = optimizer.minimize(minus_lift_over_drag, constraints=thick_enough)
 print(result)
+plotting.plot_match_evolution(result, kind=outline)
 
 # %%
 # The same budget, spent on existing airfoils that meet the constraint.
