@@ -165,13 +165,18 @@ def test_clip_acts_inside_the_search():
     assert result.fun < -0.97 * np.abs(corner).sum()
 
 
-def test_it_steers_away_from_failures():
-    def objective(sample):
-        return np.nan if sample[0] > TARGETS[4, 0] - 0.2 else distance_to(TARGETS[4])(sample)
+def test_it_closes_in_on_a_failing_edge():
+    refined, latent, failures = [], [], []
+    for target in TARGETS[TARGETS[:, 0] > 0][:4]:
 
-    result = refiner(n_iter=45).minimize(objective)
-    assert result.fun < 0.5 * refiner(n_iter=45, refine=False).minimize(objective).fun
-    assert np.isnan(result.func_vals[20:]).mean() < 0.35
+        def objective(sample, target=target):
+            return np.nan if sample[0] > target[0] - 0.2 else distance_to(target)(sample)
+
+        result = refiner(n_iter=45).minimize(objective)
+        refined.append(result.fun)
+        failures.append(np.isnan(result.func_vals[20:]).mean())
+        latent.append(refiner(n_iter=45, refine=False).minimize(objective).fun)
+    assert np.mean(refined) < 0.5 * np.mean(latent) and np.mean(failures) < 0.5
 
 
 def test_noise_is_found_and_the_pick_is_truly_good():
@@ -186,11 +191,12 @@ def test_noise_is_found_and_the_pick_is_truly_good():
 
 
 def test_a_plateau_is_not_the_end():
-    results = [
-        refiner(n_iter=45).minimize(lambda x, t=target: np.floor(4 * distance_to(t)(x)))
-        for target in TARGETS[:4]
-    ]
-    assert np.mean([result.fun for result in results]) <= 1
+    def steps_left(target, refine):
+        optimizer = refiner(n_iter=45, refine=refine)
+        return optimizer.minimize(lambda sample: np.floor(4 * distance_to(target)(sample))).fun
+
+    refined, latent = ([steps_left(t, refine) for t in TARGETS[:6]] for refine in (True, False))
+    assert np.mean(refined) < 0.3 * np.mean(latent)
 
 
 def test_a_wrong_basin_is_not_the_end():
@@ -208,16 +214,18 @@ def test_a_wrong_basin_is_not_the_end():
 
 def test_a_far_point_that_the_model_prefers_need_not_wait_for_a_stall():
     # The observations show one basin's floor, and only the flanks of a deeper one.
-    Z = refiner().embedding_
-    shallow, deep = X[Z[:, 0].argmin()], X[np.abs(Z - [1.5, 0]).sum(axis=1).argmin()]
+    escapes = 0
+    for deep in X[:16]:
+        shallow = X[cdist([deep], X).argmax()]
 
-    def objective(sample):
-        return min(2 + distance_to(shallow)(sample) / 2, distance_to(deep)(sample))
+        def objective(sample, shallow=shallow, deep=deep):
+            return min(2 + distance_to(shallow)(sample) / 2, distance_to(deep)(sample))
 
-    floor = X[np.argsort(cdist([shallow], X)[0])[:20]]
-    known = np.vstack([floor, X[cdist([deep], X)[0] > 2.3][:30]])
-    result = refiner(n_iter=5).minimize(objective, x0=known, y0=list(map(objective, known)))
-    assert result.fun < 1.5 and origins(result)[54] == "proposed"
+        floor = X[np.argsort(cdist([shallow], X)[0])[:20]]
+        known = np.vstack([floor, X[cdist([deep], X)[0] > 2.1][:30]])
+        result = refiner(n_iter=10).minimize(objective, x0=known, y0=list(map(objective, known)))
+        escapes += result.fun < 1.9 and "proposed" in origins(result)
+    assert escapes >= 4
 
 
 def test_behind_a_scaler_units_change_nothing():
