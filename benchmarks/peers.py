@@ -94,13 +94,13 @@ def cma_es(objective, bounds, start, budget, seed):
 def botorch_trust_region(objective, bounds, start, budget, seed):
     """Log EI in a box around the best point, with the rules of BoTorch's TuRBO tutorial.
 
-    Each fit starts from the last one's hyperparameters.
+    Each fit takes 20 iterations from the last one's hyperparameters.
     """
     import torch
     from botorch.acquisition import LogExpectedImprovement
-    from botorch.fit import fit_gpytorch_mll
     from botorch.models import SingleTaskGP
     from botorch.optim import optimize_acqf
+    from botorch.optim.fit import fit_gpytorch_mll_scipy
     from gpytorch.mlls import ExactMarginalLogLikelihood
 
     torch.manual_seed(seed)
@@ -115,14 +115,22 @@ def botorch_trust_region(objective, bounds, start, budget, seed):
             gain = -torch.tensor(np.array(values))[:, None]
             model = SingleTaskGP(U, gain)
             model.load_state_dict(model.state_dict() | learned, keep_transforms=False)
-            fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+            likelihood = ExactMarginalLogLikelihood(model.likelihood, model).train()
+            fit_gpytorch_mll_scipy(likelihood, options={"maxiter": 20})
+            model.eval()
             learned = {name: value.detach() for name, value in model.named_parameters()}
             scales = model.covar_module.lengthscale.detach()[0]
             half = length / 2 * scales / scales.log().mean().exp()
             box = (U[gain.argmax()] + torch.stack([-half, half])).clamp(0, 1)
             acquisition = LogExpectedImprovement(model, best_f=gain.max())
             u = optimize_acqf(
-                acquisition, box, q=1, num_restarts=4, raw_samples=256, options={"maxiter": 60}
+                acquisition,
+                box,
+                q=1,
+                num_restarts=4,
+                raw_samples=256,
+                options={"maxiter": 40},
+                retry_on_optimization_warning=False,
             )[0]
             points.append(low + width * u[0].numpy())
             best = min(values)
