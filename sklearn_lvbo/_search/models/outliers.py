@@ -1,6 +1,7 @@
 """Values that do not measure the objective: stand-ins for failure, and wild ones."""
 
 import numpy as np
+from scipy.linalg.blas import dger
 
 from ..._core import Array
 from ..._core.linalg import LOG_2PI, add_diagonal, inverse_and_logdet
@@ -89,5 +90,7 @@ def _likeliest_split(K: Array, y: Array) -> tuple[float, list[int]]:
             break
         dropped.append(worst)
         logdet += np.log(pivots[worst])
-        precision = precision - np.outer(precision[worst], precision[worst] / pivots[worst])
+        # In place, since a new matrix for each value would cost more than the surrogate's fit.
+        column = precision[worst].copy()
+        precision = dger(-1 / pivots[worst], column, column, a=precision.T, overwrite_a=True).T
     return max(splits)
