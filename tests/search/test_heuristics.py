@@ -6,7 +6,7 @@ test_minimize.py.
 
 import numpy as np
 from helpers import manifold
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
@@ -24,17 +24,27 @@ def test_initial_points_are_spread_out():
     assert np.mean(ours) > 2 * np.mean(at_random)
 
 
-def test_the_trend_finds_a_bowl_from_few_values(garments, fashion):
+def misses_in(n_components, n_iter, n_targets):
+    """What searches leave of their targets' distances, over that to the nearest training row."""
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(300, n_components)) @ rng.normal(size=(n_components, 40))
+    targets, X = np.split(data, [n_targets])
+    optimizer = LatentBayesOptimizer(PCA(n_components), n_iter=n_iter, random_state=0).fit(X)
+    return -optimizer.score(targets) / cdist(targets, X).min(axis=1).mean()
+
+
+def test_the_trend_finds_a_bowl_from_few_values():
+    assert misses_in(8, n_iter=13, n_targets=5) < 0.25
+
+
+def test_garments_are_matched_in_ten_iterations(garments, fashion):
     results = [garments.set_params(n_iter=10).search(image) for image in fashion.test_data[:20]]
     excess = [result.fun / result.reconstruction_distance - 1 for result in results]
     assert np.mean(excess) < 0.012
 
 
 def test_evolution_pays_in_many_components():
-    rng = np.random.default_rng(0)
-    data = rng.normal(size=(300, 20)) @ rng.normal(size=(20, 40))
-    result = LatentBayesOptimizer(PCA(20), n_iter=45, random_state=0).fit(data[1:]).search(data[0])
-    assert result.fun < 0.1 * np.linalg.norm(data[1:] - data[0], axis=1).min()
+    assert misses_in(30, n_iter=45, n_targets=4) < 0.125
 
 
 def test_steps_from_the_best_reach_a_box_without_training_latents():

@@ -132,11 +132,11 @@ def test_outside_observations_start_refinement_at_the_best_of_them():
     assert origins(result)[40] == "refined" and result.fun < 0.5 * min(values)
 
 
-def test_a_far_outside_observation_is_accepted():
+def test_far_outside_observations_are_accepted():
     distance = distance_to(TARGETS[0])
     for refine in (False, True):
-        far = 1e4 * X[0]
-        result = refiner(refine=refine).minimize(distance, x0=[far], y0=[distance(far)])
+        far = 1e4 * X[0] + X[:3]
+        result = refiner(refine=refine).minimize(distance, x0=far, y0=[5.0, np.nan, 5.1])
         assert result.fun < 1.05 * refiner(refine=False).search(TARGETS[0]).fun
 
 
@@ -156,6 +156,29 @@ def test_it_slides_along_a_constraint(constraint, slack):
     smooth = (lambda x: x[0] - 0.3) if constraint(target) is False else constraint
     optimum = minimize(distance_to(target), X[0], constraints={"type": "ineq", "fun": smooth})
     assert 0 < optimum.fun <= result.fun + 1e-6 < slack * optimum.fun
+
+
+def test_it_works_where_no_decoded_sample_is_feasible():
+    def excess(centre, target, **start):
+        def in_the_ball(sample):
+            return 0.25 - np.sum((sample - centre) ** 2)
+
+        result = refiner().minimize(distance_to(target), constraints=in_the_ball, **start)
+        assert result.eligible.all() and "proposed" not in origins(result)
+        return result.fun - (distance_to(target)(centre) - 0.5)
+
+    pca = PCA(2).fit(X)
+    remote = np.argsort(-np.linalg.norm(X - pca.inverse_transform(pca.transform(X)), axis=1))
+    assert np.mean([excess(X[k], TARGETS[0]) for k in remote[:3]]) < 0.01
+    outside = 2 * X[remote[0]]
+    assert excess(outside, TARGETS[0], x0=[outside]) < 0.05
+
+
+def test_fine_detail_that_matters_is_found():
+    spreads = np.geomspace(1, 0.01, 12)
+    targets, data = np.split(np.random.default_rng(0).normal(size=(400, 12)) * spreads, [4])
+    optimizer = refiner(data, n_iter=45, metric=lambda a, b: np.linalg.norm((a - b) / spreads))
+    assert optimizer.score(targets) > -0.6
 
 
 def test_clip_acts_inside_the_search():

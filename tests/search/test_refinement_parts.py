@@ -91,6 +91,12 @@ def test_directions_follow_the_neighbours_and_not_the_whole_data():
         assert abs(first[tangent]) > 0.999 * np.linalg.norm(first)
 
 
+def test_a_thin_direction_is_given_more_than_its_spread():
+    data = np.random.default_rng(0).normal(size=(200, 2)) * [1, 0.001]
+    wide, thin = local_directions(settings_of(data).samples.examples, np.zeros(2))
+    assert 0.004 < np.linalg.norm(thin) / np.linalg.norm(wide) < 0.02
+
+
 def test_the_radius_follows_the_trials():
     def radius(values, noisy=False):
         return radius_after(history_of(X[: len(values)], values, REFINED), noisy)

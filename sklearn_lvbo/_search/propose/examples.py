@@ -1,4 +1,4 @@
-"""Training examples as proposals, where ``reach`` is too short for the decoder's samples."""
+"""Training examples as proposals, where no decoded sample is feasible or within ``reach``."""
 
 from functools import cached_property
 

@@ -47,6 +47,17 @@ class RandomLatents:
 
     def draw(self, taken: Array, rng: np.random.Generator) -> Point:
         """A point that repeats none of the taken latents."""
+        point = self.find(taken, rng)
+        if point is None:
+            raise ValueError(
+                "Found no new feasible sample among thousands tried. A constraint must return "
+                "True, or a number of at least zero, where a sample is feasible. Loosen the "
+                "constraints or widen bounds, or pass a feasible sample as x0 with refine=True."
+            )
+        return point
+
+    def find(self, taken: Array, rng: np.random.Generator) -> Point | None:
+        """The same, or None if no latent point seems to be feasible."""
         count = min(len(self._training), _TRAINING_DRAWS)
         rows = rng.choice(len(self._training), count, replace=False)
         Z = np.vstack([self._training[rows], self._box.uniform(_UNIFORM_DRAWS, rng)])
@@ -55,14 +66,7 @@ class RandomLatents:
 
         parts = (Z[rows] for rows in blocks(len(Z), _BLOCK_ROWS))
         feasible = (z for part in parts for z in part[self._domain.allows_latents(part)])
-        point = self._first_valid(feasible, taken) or self._walk(Z, taken, rng)
-        if point is None:
-            raise ValueError(
-                f"Found no new feasible sample among over {len(Z):,} tried. A constraint must "
-                "return True, or a number of at least zero, where a sample is feasible. Loosen "
-                "the constraints or widen bounds, or pass a feasible sample as x0."
-            )
-        return point
+        return self._first_valid(feasible, taken) or self._walk(Z, taken, rng)
 
     def _first_valid(self, latents: Iterable[Array], taken: Array) -> Point | None:
         points = (self._domain.point_of_latent(z, taken) for z in latents)

@@ -15,7 +15,7 @@ from .catalogue import BestRow, RandomRow
 from .examples import UntriedExample
 from .latent import LatentSearch
 from .near_or_far import NearOrFar, opening_length
-from .refine import LocalStep
+from .refine import LocalStep, RandomStep
 from .repeat import LatentRepeat, SampleRepeat
 from .strategy import Strategy
 
@@ -46,9 +46,13 @@ def _refining_plan(
     opening = latent
     far: Strategy = LatentSearch(domain, local, candidates)
     blind: list[Strategy] = [candidates.starts]
-    if not domain.decoder_is_in_reach:
+    nothing = np.empty((0, domain.space.n_components))
+    if not (
+        domain.decoder_is_in_reach and candidates.starts.find(nothing, np.random.default_rng(0))
+    ):
+        # The rules leave the decoder nothing to offer, so real samples take its place.
         opening = far = UntriedExample(domain, samples, local)
-        blind.insert(0, UntriedExample(domain, samples, None))
+        blind = [UntriedExample(domain, samples, None), RandomStep(domain, samples), *blind]
     near = LocalStep(domain, samples, local)
     refinement = NearOrFar(near, far, blind[0], local, opening_length(domain.space.n_components))
     return _Plan(local, [SampleRepeat(domain, local), refinement, opening], blind)

@@ -20,13 +20,37 @@ _START_LENGTHS = np.geomspace(0.1, 1, 4)
 _ASCENT_STEPS = 15
 # In case the best steps break a constraint: the same ones cut short, and random ones.
 _SHORTENINGS = (1.0, 0.7, 0.4, 0.15)
-_SPARE_LENGTHS = np.geomspace(0.05, 1, 32)
+_SPARE_LENGTHS = np.geomspace(0.01, 1, 32)
 _SAME_SAMPLE = 1e-4  # of the examples' spread
 
 
 def _random_steps(region: TrustRegion, lengths: Array, rng: np.random.Generator) -> Array:
     steps = rng.standard_normal((len(lengths), len(region.basis)))
     return steps * (lengths / np.linalg.norm(steps, axis=1))[:, None]
+
+
+def _first_valid(domain: Domain, samples: SampleSpace, X: Array, history: History) -> Point | None:
+    """The first of these samples that is new and feasible."""
+    squares = squared_distances(samples.standardise(X), samples.standardise(history.samples))
+    valid = filter(domain.is_feasible, X[squares.min(axis=1) > _SAME_SAMPLE**2])
+    return next((domain.point_of_sample(sample, REFINED) for sample in valid), None)
+
+
+class RandomStep:
+    """The longest feasible one of some random steps from a feasible trial."""
+
+    def __init__(self, domain: Domain, samples: SampleSpace) -> None:
+        self._domain = domain
+        self._samples = samples
+
+    def propose(self, history: History, rng: np.random.Generator) -> Point | None:
+        if not history.feasible.any():
+            return None
+        (centre,) = self._samples.standardise(rng.choice(history.samples[history.feasible], 1))
+        basis = local_directions(self._samples.examples, centre)
+        region = TrustRegion(self._samples, self._domain.constraints, centre, basis)
+        steps = region.project(_random_steps(region, _SPARE_LENGTHS[::-1], rng))
+        return _first_valid(self._domain, self._samples, region.samples(steps), history)
 
 
 class LocalStep:
@@ -71,12 +95,5 @@ class LocalStep:
         if not len(region.basis):  # every neighbour equals the incumbent
             return None
         X = region.samples(self._steps(model, region, rng))
-        standardise = self._samples.standardise
-        gaps = squared_distances(standardise(X), standardise(history.samples)).min(axis=1)
-        X = X[gaps > _SAME_SAMPLE**2]
-        if not len(X):
-            return None
-        for sample in X[np.argsort(-model.score_samples(X), kind="stable")]:
-            if self._domain.is_feasible(sample):
-                return self._domain.point_of_sample(sample, REFINED)
-        return None
+        by_score = X[np.argsort(-model.score_samples(X), kind="stable")]
+        return _first_valid(self._domain, self._samples, by_score, history)

@@ -21,8 +21,8 @@ class Trial:
     value : float
         As it was told; NaN while pending.
     origin : {"proposed", "refined", "example", "catalogue", "given", "added", "reencoded"}
-        A decoded latent point; a step of refinement; a training example, where ``reach`` is too
-        short for the decoder; a row of ``candidates``; a row of ``x0`` that was evaluated; an
+        A decoded latent point; a step of refinement; a training example, where no decoded sample
+        is allowed; a row of ``candidates``; a row of ``x0`` that was evaluated; an
         outside observation, which cost the study nothing; or a stored proposal of another reducer.
     latent : ndarray of shape (n_components,)
         Its place in the latent space.
