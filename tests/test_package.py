@@ -78,5 +78,5 @@ def test_public_names_are_the_documented_ones():
 
 def test_readme_example(tmp_path):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    check = "assert result.fun < 1.01 * result.reconstruction_distance"
+    check = "assert sharp.fun / 0.65 < result.fun < 1.01 * result.reconstruction_distance"
     assert "Finished 30 evaluations" in run_python(code + check, cwd=tmp_path)
