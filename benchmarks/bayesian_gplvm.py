@@ -7,9 +7,9 @@ import numpy as np
 from common import header, median_time, neighbour_mistakes, peak_megabytes, quality, row, timed
 
 from sklearn_lvbo import BayesianGPLVM
-from sklearn_lvbo._core.missing import Data
-from sklearn_lvbo._core.models import BayesianModel
-from sklearn_lvbo._core.parallel import Workers, count_threads, single_threaded_blas
+from sklearn_lvbo._core.data.missing import Data
+from sklearn_lvbo._core.gplvm.objectives import BayesianModel
+from sklearn_lvbo._core.numerics.parallel import Workers, count_threads, single_threaded_blas
 from sklearn_lvbo.datasets import load_fashion_sample
 
 LOAD = "from sklearn_lvbo.datasets import load_fashion_sample as f; X = f().data\n"

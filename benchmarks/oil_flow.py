@@ -11,10 +11,15 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM
+from sklearn_lvbo._core.data.missing import Data
+from sklearn_lvbo._core.gplvm.objectives import (
+    HYPERPRIOR_STD,
+    ExactModel,
+    Schedule,
+    starting_parameters,
+)
 from sklearn_lvbo._core.kernels.latent import RBF, Biased
-from sklearn_lvbo._core.missing import Data
-from sklearn_lvbo._core.models import HYPERPRIOR_STD, ExactModel, Schedule, starting_parameters
-from sklearn_lvbo._core.parallel import single_threaded_blas
+from sklearn_lvbo._core.numerics.parallel import single_threaded_blas
 from sklearn_lvbo._reducers.initialize import initial_latents
 from sklearn_lvbo.datasets import fetch_oil_flow
 

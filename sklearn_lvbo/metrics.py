@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from ._core import Array
-from ._core.geodesic import shortest_path
-from ._core.linalg import cholesky
+from ._core.numerics.geodesic import shortest_path
+from ._core.numerics.linalg import cholesky
 from ._validation import check_count
 
 __all__ = [

@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer, metrics
-from sklearn_lvbo._core.geodesic import path_energy
+from sklearn_lvbo._core.numerics.geodesic import path_energy
 
 seeds = st.integers(0, 10**6)
 

@@ -13,9 +13,15 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
-from .._core.inference import Posterior, count_observed
-from .._core.parallel import Workers, blocks
-from .._core.scaling import ColumnSummary, RowSummary, Scaling, summarize_columns, summarize_rows
+from .._core.data.scaling import (
+    ColumnSummary,
+    RowSummary,
+    Scaling,
+    summarize_columns,
+    summarize_rows,
+)
+from .._core.gplvm.encoder import Posterior, count_observed
+from .._core.numerics.parallel import Workers, blocks
 from .._persistence import VersionedEstimator
 from .._validation import check_amount, check_count, check_latents, check_table, name_some
 

@@ -9,16 +9,16 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from .._core import Array
-from .._core.decoder import GPDecoder
-from .._core.inference import PointEncoder, VariationalEncoder
+from .._core.data.missing import Data
+from .._core.data.scaling import ColumnSummary
+from .._core.gplvm.decoder import GPDecoder
+from .._core.gplvm.encoder import PointEncoder, VariationalEncoder
+from .._core.gplvm.objectives import Schedule, starting_parameters
+from .._core.gplvm.untangle import SPARE_COMPONENTS, untangle
 from .._core.kernels.gpy import GPY_KERNELS, GPyKernel
 from .._core.kernels.latent import RBF, Biased, Kernel
-from .._core.missing import Data
-from .._core.models import Schedule, starting_parameters
-from .._core.optimize import SOLVERS, Parameters
-from .._core.parallel import Workers, count_threads, single_threaded_blas
-from .._core.scaling import ColumnSummary
-from .._core.untangle import SPARE_COMPONENTS, untangle
+from .._core.numerics.optimize import SOLVERS, Parameters
+from .._core.numerics.parallel import Workers, count_threads, single_threaded_blas
 from .._validation import check_count, check_n_jobs, check_option
 from .base import BaseReducer, Encode
 from .gpy_export import export_to_gpy

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
-from .._core.decoder import GPDecoder
+from .._core.data.missing import Data
+from .._core.gplvm.decoder import GPDecoder
+from .._core.gplvm.objectives import ExactModel, Schedule
 from .._core.kernels.latent import Kernel
-from .._core.memory import exact_fit_bytes, require_memory
-from .._core.missing import Data
-from .._core.models import ExactModel, Schedule
-from .._core.optimize import Parameters
-from .._core.parallel import Workers, single_threaded_blas
+from .._core.numerics.memory import exact_fit_bytes, require_memory
+from .._core.numerics.optimize import Parameters
+from .._core.numerics.parallel import Workers, single_threaded_blas
 from .._persistence import public
 from .docs import with_shared_docs
 from .gp_base import BaseGPReducer

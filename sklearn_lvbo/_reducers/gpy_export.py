@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
-from .._core.decoder import GPDecoder
+from .._core.data.scaling import Scaling
+from .._core.gplvm.decoder import GPDecoder
 from .._core.kernels.latent import RBF
-from .._core.linalg import JITTER
-from .._core.scaling import Scaling
+from .._core.numerics.linalg import JITTER
 
 
 def _build(decoder: GPDecoder, state: dict[str, Any], X: Array) -> Any:

@@ -8,9 +8,9 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
 from .._core import Array
-from .._core.linalg import spread_indices
-from .._core.missing import Data
-from .._core.scaling import row_blocks
+from .._core.data.missing import Data
+from .._core.data.scaling import row_blocks
+from .._core.numerics.linalg import spread_indices
 from .._seeding import seed_unseeded
 
 

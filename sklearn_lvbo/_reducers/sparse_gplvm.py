@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
-from .._core.active_set import SELECTORS, train_active_set
-from .._core.decoder import GPDecoder
+from .._core.data.missing import Data
+from .._core.gplvm.active_set import SELECTORS, train_active_set
+from .._core.gplvm.decoder import GPDecoder
+from .._core.gplvm.objectives import ExactModel, InducingModel, Schedule, noise_of
 from .._core.kernels.latent import Kernel
-from .._core.memory import require_memory, sparse_fit_bytes
-from .._core.missing import Data
-from .._core.models import ExactModel, InducingModel, Schedule, noise_of
-from .._core.optimize import Parameters
-from .._core.parallel import Workers, single_threaded_blas
+from .._core.numerics.memory import require_memory, sparse_fit_bytes
+from .._core.numerics.optimize import Parameters
+from .._core.numerics.parallel import Workers, single_threaded_blas
 from .._persistence import public
 from .._validation import check_count, check_option
 from .docs import with_shared_docs

@@ -10,14 +10,14 @@ from sklearn.utils import check_random_state
 from tqdm.auto import tqdm
 
 from .._core import Array
-from .._core.inference import Posterior
-from .._core.linalg import spread_indices
-from .._core.memory import require_memory
-from .._core.network import count_parameters
-from .._core.parallel import blocks, count_threads
-from .._core.scaling import ColumnSummary
-from .._core.vae import VAE, layer_sizes
-from .._core.vae_training import Trainer, build_vae, new_state
+from .._core.data.scaling import ColumnSummary
+from .._core.gplvm.encoder import Posterior
+from .._core.numerics.linalg import spread_indices
+from .._core.numerics.memory import require_memory
+from .._core.numerics.parallel import blocks, count_threads
+from .._core.vae.model import VAE, layer_sizes
+from .._core.vae.network import count_parameters
+from .._core.vae.training import Trainer, build_vae, new_state
 from .._persistence import public
 from .._validation import check_amount, check_count, check_flag, check_option, check_table
 from .base import BaseReducer, Encode

@@ -16,7 +16,7 @@ from skopt.callbacks import DeltaYStopper, HollowIterationsStopper, ThresholdSto
 from skopt.space import Categorical, Real, Space
 
 from .._core import Array
-from .._core.parallel import single_threaded_blas
+from .._core.numerics.parallel import single_threaded_blas
 from .models.model import Model
 from .space.reducer import WARNING_FILTERS_LOCK
 

@@ -7,10 +7,10 @@ from helpers import assert_close
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sklearn_lvbo._core.data.missing import Data
+from sklearn_lvbo._core.gplvm.objectives import BayesianModel, ExactModel, InducingModel, noise_of
 from sklearn_lvbo._core.kernels.latent import RBF, Biased
-from sklearn_lvbo._core.linalg import JITTER
-from sklearn_lvbo._core.missing import Data
-from sklearn_lvbo._core.models import BayesianModel, ExactModel, InducingModel, noise_of
+from sklearn_lvbo._core.numerics.linalg import JITTER
 
 
 def draw(seed, n, q, m):

@@ -6,12 +6,12 @@ import pytest
 from helpers import assert_close, numeric_gradient
 from scipy.stats import multivariate_normal
 
-from sklearn_lvbo._core.exact import marginal_likelihood
-from sklearn_lvbo._core.inference import PointEncoder, VariationalEncoder
+from sklearn_lvbo._core.data.missing import Data
+from sklearn_lvbo._core.gp.exact import marginal_likelihood
+from sklearn_lvbo._core.gplvm.encoder import PointEncoder, VariationalEncoder
+from sklearn_lvbo._core.gplvm.objectives import BayesianModel, ExactModel, InducingModel
 from sklearn_lvbo._core.kernels.gpy import GPY_KERNELS, GPyKernel
 from sklearn_lvbo._core.kernels.latent import RBF, Biased
-from sklearn_lvbo._core.missing import Data
-from sklearn_lvbo._core.models import BayesianModel, ExactModel, InducingModel
 
 KERNELS = ["rbf", "biased", *GPY_KERNELS, "sum"]
 MODELS = {

@@ -7,18 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearn_lvbo._core.active_set import SELECTORS, ivm
-from sklearn_lvbo._core.inference import PointEncoder
+from sklearn_lvbo._core.data.missing import Data
+from sklearn_lvbo._core.data.scaling import summarize_columns, summarize_rows
+from sklearn_lvbo._core.gp.psi import RBFPsi
+from sklearn_lvbo._core.gplvm.active_set import SELECTORS, ivm
+from sklearn_lvbo._core.gplvm.encoder import PointEncoder
+from sklearn_lvbo._core.gplvm.objectives import ExactModel
 from sklearn_lvbo._core.kernels.gpy import GPyKernel
 from sklearn_lvbo._core.kernels.latent import RBF
-from sklearn_lvbo._core.missing import Data
-from sklearn_lvbo._core.models import ExactModel
-from sklearn_lvbo._core.network import adam_step, count_parameters
-from sklearn_lvbo._core.parallel import count_threads, single_threaded_blas
-from sklearn_lvbo._core.psi import RBFPsi
-from sklearn_lvbo._core.rowwise import minimize_rows
-from sklearn_lvbo._core.scaling import summarize_columns, summarize_rows
-from sklearn_lvbo._core.vae import VAE, layer_sizes, split_networks
+from sklearn_lvbo._core.numerics.parallel import count_threads, single_threaded_blas
+from sklearn_lvbo._core.numerics.rowwise import minimize_rows
+from sklearn_lvbo._core.vae.model import VAE, layer_sizes, split_networks
+from sklearn_lvbo._core.vae.network import adam_step, count_parameters
 
 KERNEL = RBF(np.array([0.2, -0.2, 0.3]))
 

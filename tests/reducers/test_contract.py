@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM, VAEReducer
-from sklearn_lvbo._core import memory
+from sklearn_lvbo._core.numerics import memory
 
 REDUCERS = {
     "bayesian": BayesianGPLVM(n_inducing=25, max_iter=80),

@@ -11,8 +11,8 @@ from sklearn.impute import KNNImputer
 from sklearn.manifold import Isomap
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM
-from sklearn_lvbo._core import models
-from sklearn_lvbo._core.active_set import SELECTORS
+from sklearn_lvbo._core.gplvm import objectives as models
+from sklearn_lvbo._core.gplvm.active_set import SELECTORS
 from sklearn_lvbo._core.kernels.gpy import GPY_KERNELS
 
 X, HELD_OUT = np.split(manifold(noise=0.02), [60])

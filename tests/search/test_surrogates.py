@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
 from sklearn_lvbo._core.kernels.profiles import PROFILES
-from sklearn_lvbo._core.linalg import add_jitter
+from sklearn_lvbo._core.numerics.linalg import add_jitter
 from sklearn_lvbo._search.models.acquisition import ACQUISITIONS, log_expected_improvement
 from sklearn_lvbo._search.models.distances import DISTANCES
 from sklearn_lvbo._search.models.gp import GPSurrogate

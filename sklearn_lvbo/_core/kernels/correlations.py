@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import Array
-from ..linalg import row_dots, squared_distances
-from ..parallel import blocks
+from ..numerics.linalg import row_dots, squared_distances
+from ..numerics.parallel import blocks
 from .profiles import Profile
 
 # From the gradient for a kernel matrix: the gradient for theta.

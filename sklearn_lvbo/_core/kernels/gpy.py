@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import Array
-from ..parallel import blocks
+from ..numerics.parallel import blocks
 from .latent import Kernel
 
 GPY_KERNELS = {"matern32": "Matern32", "matern52": "Matern52", "linear": "Linear", "mlp": "MLP"}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import Array
-from ..linalg import squared_distances
+from ..numerics.linalg import squared_distances
 
 # exp is slow where its result is subnormal, and so is every product that follows.
 MIN_EXPONENT = -150.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import Array
-from ..linalg import row_dots
+from ..numerics.linalg import row_dots
 from .correlations import Backward, Correlation, InputBackward
 
 

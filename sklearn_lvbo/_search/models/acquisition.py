@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from ..._core import Array
-from ..._core.linalg import LOG_2PI
+from ..._core.numerics.linalg import LOG_2PI
 from .gp import GPPosterior
 from .success import SuccessModel, log_ndtr_slope
 from .surrogate import Posterior

@@ -13,7 +13,7 @@ from ..._core.kernels.correlations import ByAxis, ByBand, Correlation
 from ..._core.kernels.gaussians import HellingerKernel, JeffreysKernel, LocalCovarianceKernel
 from ..._core.kernels.profiles import Profile
 from ..._core.kernels.trend import WithTrend
-from ..._core.linalg import add_diagonal, spread_indices
+from ..._core.numerics.linalg import add_diagonal, spread_indices
 from ..space.latent import LatentSpace
 
 _SHARED_LENGTH_STD = 0.5  # how far all log length scales may move together

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ..._core import Array
-from ..._core.exact import marginal_likelihood
+from ..._core.gp.exact import marginal_likelihood
 from ..._core.kernels.correlations import Correlation
-from ..._core.linalg import add_diagonal, inverse_factor, row_dots, spread_indices
-from ..._core.optimize import Parameters, minimize_scaled
+from ..._core.numerics.linalg import add_diagonal, inverse_factor, row_dots, spread_indices
+from ..._core.numerics.optimize import Parameters, minimize_scaled
 from .distances import Distance
 from .surrogate import TYPICAL_VALUE, Observations
 from .warp import Warp

@@ -8,7 +8,7 @@ import numpy as np
 from ..._core import Array
 from ..._core.kernels.correlations import ByBand, Correlation
 from ..._core.kernels.profiles import Profile
-from ..._core.linalg import row_dots, spread_indices
+from ..._core.numerics.linalg import row_dots, spread_indices
 from ..space.latent import LatentSpace
 from ..space.sample_space import SampleSpace
 from .distances import Bands, Distance

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..._core import Array
+from ..._core.data.missing import take
 from ..._core.kernels.profiles import Profile
-from ..._core.missing import take
 from ..space.latent import LatentSpace
 from ..space.point import Point
 from .acquisition import Criterion

@@ -7,7 +7,7 @@ gives nearly equal values, and a noisy one does not.
 import numpy as np
 
 from ..._core import Array
-from ..._core.linalg import squared_distances
+from ..._core.numerics.linalg import squared_distances
 from .model import Model
 
 NEAR_REPEAT = 2e-4  # of the samples' spread

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from ..._core import Array
-from ..._core.linalg import LOG_2PI, add_diagonal, inverse_and_logdet
+from ..._core.numerics.linalg import LOG_2PI, add_diagonal, inverse_and_logdet
 
 _WIDE = 1e3  # a gap below stand-ins is this many times the range of all lower values
 _ALIKE = 10  # values within this factor are of one order of magnitude

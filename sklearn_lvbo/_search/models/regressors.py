@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import ExtraTreeRegressor
 
 from ..._core import Array
-from ..._core.linalg import squared_distances
+from ..._core.numerics.linalg import squared_distances
 from ..._seeding import seed_unseeded
 from ..space.reducer import WARNING_FILTERS_LOCK
 from .distances import Distance

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import softmax
 
 from ..._core import Array
-from ..._core.linalg import JITTER, row_dots, semidefinite_root
-from ..._core.missing import Data
-from ..._core.optimize import Parameters, minimize_scaled
-from ..._core.variational import Collapsed, collapsed_bound
+from ..._core.data.missing import Data
+from ..._core.gp.collapsed import Collapsed, collapsed_bound
+from ..._core.numerics.linalg import JITTER, row_dots, semidefinite_root
+from ..._core.numerics.optimize import Parameters, minimize_scaled
 from .gp import BIAS, STEPS, TOLERANCE, GPPosterior, GPSurrogate
 from .surrogate import TYPICAL_VALUE, Observations
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._core import Array
-from ..._core.linalg import row_dots
+from ..._core.numerics.linalg import row_dots
 
 _FIRST_STEP = 0.3  # of the unit ball's radius
 _BACK_OFF = 4.0

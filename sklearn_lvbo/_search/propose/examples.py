@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._core import Array
-from ..._core.linalg import spread_indices, squared_distances
+from ..._core.numerics.linalg import spread_indices, squared_distances
 from ..models.history import History
 from ..models.modeller import Modeller
 from ..space.domain import Domain

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..._core import Array
-from ..._core.parallel import blocks
+from ..._core.numerics.parallel import blocks
 from ..models.history import History
 from ..space.domain import Domain
 from ..space.point import Point

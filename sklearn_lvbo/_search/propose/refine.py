@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._core import Array
-from ..._core.linalg import squared_distances
+from ..._core.numerics.linalg import squared_distances
 from ..models.history import History
 from ..models.local import LocalDistance
 from ..models.model import Model

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._core import Array
-from ..._core.linalg import row_dots
+from ..._core.numerics.linalg import row_dots
 from ..models.history import History
 from ..space.constraints import Constraints
 from ..space.point import REFINED

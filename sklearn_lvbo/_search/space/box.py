@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._core import Array
-from ..._core.linalg import squared_distances
+from ..._core.numerics.linalg import squared_distances
 from .latent import LatentSpace
 
 _USUAL_DIAGONAL = 3.0  # of a box that holds the training latents, in the space's units

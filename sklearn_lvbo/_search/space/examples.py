@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 
 from ..._core import Array
-from ..._core.linalg import row_dots, spread_indices, squared_distances
+from ..._core.numerics.linalg import row_dots, spread_indices, squared_distances
 
 # An optimizer keeps at most this many examples, and fewer of very wide ones.
 _MOST_EXAMPLES = 5000

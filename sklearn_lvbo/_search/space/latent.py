@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array
-from ..._core.inference import Posterior
-from ..._core.linalg import spread_indices
-from ..._core.parallel import blocks
+from ..._core.gplvm.encoder import Posterior
+from ..._core.numerics.linalg import spread_indices
+from ..._core.numerics.parallel import blocks
 from ..._reducers.base import BaseReducer, Decoding
 from ..._reducers.gp_base import BaseGPReducer
 from .reducer import Chain, Summary, call, split_scalers, steps_of

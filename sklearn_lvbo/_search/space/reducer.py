@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from ..._core import Array
-from ..._core.linalg import spread_indices
-from ..._core.parallel import blocks
+from ..._core.numerics.linalg import spread_indices
+from ..._core.numerics.parallel import blocks
 from ..._reducers.base import BaseReducer
 from .examples import StoredExamples, rows_to_keep, store_examples
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array
-from ..._core.parallel import single_threaded_blas
+from ..._core.numerics.parallel import single_threaded_blas
 from ..propose.proposer import Proposer
 from ..settings import Settings
 from ..space.constraints import Constraints

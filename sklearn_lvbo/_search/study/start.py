@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..._core import Array
-from ..._core.parallel import single_threaded_blas
+from ..._core.numerics.parallel import single_threaded_blas
 from ..._validation import name_some
 from ..space.point import ADDED, GIVEN
 from .engine import Engine, warn_if_corrected

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import Array
-from .kernels.latent import MIN_EXPONENT, RBF, Kernel
-from .linalg import row_dots, squared_distances
-from .parallel import blocks
+from .. import Array
+from ..kernels.latent import MIN_EXPONENT, RBF, Kernel
+from ..numerics.linalg import row_dots, squared_distances
+from ..numerics.parallel import blocks
 
 _CACHE_VALUES = 2**16  # half a megabyte stays in a core's own cache between passes
 

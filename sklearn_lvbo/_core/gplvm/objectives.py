@@ -6,17 +6,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import Array
+from .. import Array
+from ..data.missing import Data, take
+from ..gp.collapsed import SparseGP, kl_from_prior
+from ..gp.exact import marginal_likelihood
+from ..kernels.latent import Kernel
+from ..numerics.linalg import (
+    LOG_2PI,
+    add_diagonal,
+    inverse_factor,
+    semidefinite_root,
+    spread_indices,
+)
+from ..numerics.optimize import Parameters, minimize_scaled
+from ..numerics.parallel import SERIAL, Workers
+from ..numerics.rowwise import minimize_rows
 from .decoder import GPDecoder
-from .exact import marginal_likelihood
-from .inference import Encoder, PointEncoder, VariationalEncoder, mismatch
-from .kernels.latent import Kernel
-from .linalg import LOG_2PI, add_diagonal, inverse_factor, semidefinite_root, spread_indices
-from .missing import Data, take
-from .optimize import Parameters, minimize_scaled
-from .parallel import SERIAL, Workers
-from .rowwise import minimize_rows
-from .variational import SparseGP, kl_from_prior
+from .encoder import Encoder, PointEncoder, VariationalEncoder, mismatch
 
 NOISE_FLOOR = 1e-6  # of the data's variance
 HYPERPRIOR_STD = 2.0

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from . import Array
-from .parallel import blocks
+from .. import Array
+from ..numerics.parallel import blocks
 
 
 def group_columns(observed: Array) -> tuple[Array, list[Array]]:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from . import Array
-from .kernels.latent import Kernel
-from .linalg import add_diagonal, inverse_and_logdet, row_dots
-from .missing import hidden_rows
-from .parallel import blocks
+from .. import Array
+from ..data.missing import hidden_rows
+from ..kernels.latent import Kernel
+from ..numerics.linalg import add_diagonal, inverse_and_logdet, row_dots
+from ..numerics.parallel import blocks
 
 
 @dataclass(frozen=True)

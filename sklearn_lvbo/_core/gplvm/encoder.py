@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import Array
+from .. import Array
+from ..data.missing import take
+from ..gp.collapsed import kl_from_prior
+from ..gp.psi import RBFPsi, sigma_backward, sigma_points
+from ..kernels.latent import RBF
+from ..numerics.linalg import LOG_2PI, add_diagonal, row_dots, spread_indices
+from ..numerics.parallel import blocks
+from ..numerics.rowwise import RowLoss, minimize_rows
 from .decoder import GPDecoder
-from .kernels.latent import RBF
-from .linalg import LOG_2PI, add_diagonal, row_dots, spread_indices
-from .missing import take
-from .parallel import blocks
-from .psi import RBFPsi, sigma_backward, sigma_points
-from .rowwise import RowLoss, minimize_rows
-from .variational import kl_from_prior
 
 _MAX_ANCHORS = 5000  # training latents tried as starts, however many there are
 

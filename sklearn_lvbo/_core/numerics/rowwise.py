@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import Array
+from .. import Array
 from .linalg import row_dots
 
 # Takes points and the rows that they belong to; returns a loss and a gradient for each.

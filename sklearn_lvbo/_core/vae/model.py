@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import Array
-from .inference import Posterior, count_observed, laplace, mismatch
-from .linalg import LOG_2PI, add_diagonal, row_dots
+from .. import Array
+from ..gp.collapsed import kl_from_prior
+from ..gp.psi import sigma_points
+from ..gplvm.encoder import Posterior, count_observed, laplace, mismatch
+from ..numerics.linalg import LOG_2PI, add_diagonal, row_dots
+from ..numerics.parallel import blocks
+from ..numerics.rowwise import minimize_rows
 from .network import Network, count_parameters
-from .parallel import blocks
-from .psi import sigma_points
-from .rowwise import minimize_rows
-from .variational import kl_from_prior
 
 _MAX_LOG_VAR = 15.0
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from . import Array
+from .. import Array
 
 LOG_2PI = float(np.log(2 * np.pi))
 

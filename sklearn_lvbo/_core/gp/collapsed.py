@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import Array
-from .kernels.latent import RBF, Kernel
-from .linalg import LOG_2PI, add_diagonal, add_jitter, inverse_and_logdet, inverse_factor
-from .missing import Data, take
-from .parallel import SERIAL, Workers
+from .. import Array
+from ..data.missing import Data, take
+from ..kernels.latent import RBF, Kernel
+from ..numerics.linalg import LOG_2PI, add_diagonal, add_jitter, inverse_and_logdet, inverse_factor
+from ..numerics.parallel import SERIAL, Workers
 from .psi import RBFPsi, SigmaPointPsi
 
 _BLOCK_ROWS = 640

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import Array
-from .linalg import row_dots, spread_indices
-from .parallel import blocks
+from .. import Array
+from ..numerics.linalg import row_dots, spread_indices
+from ..numerics.parallel import blocks
 
 _BLOCK_VALUES = 2**19
 

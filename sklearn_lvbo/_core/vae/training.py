@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from . import Array
-from .missing import take
+from .. import Array
+from ..data.missing import take
+from ..numerics.parallel import blocks
+from .model import VAE, split_networks
 from .network import adam_step, count_parameters
-from .parallel import blocks
-from .vae import VAE, split_networks
 
 # A small starting noise and a slowly rising KL weight make the decoder use the latents before
 # the prior can flatten them.

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import Array
-from .linalg import LOG_2PI, add_diagonal, inverse_and_logdet
-from .missing import hidden_rows
+from .. import Array
+from ..data.missing import hidden_rows
+from ..numerics.linalg import LOG_2PI, add_diagonal, inverse_and_logdet
 
 
 class Marginal(NamedTuple):

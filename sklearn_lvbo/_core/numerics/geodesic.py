@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from . import Array
+from .. import Array
 from .linalg import row_dots
 from .optimize import Parameters, minimize_scaled
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from . import Array
+from .. import Array
+from ..data.missing import Data
+from ..kernels.latent import RBF, Biased
+from ..numerics.parallel import Workers
 from .active_set import cluster_centres
-from .kernels.latent import RBF, Biased
-from .missing import Data
-from .models import InducingModel, Schedule, starting_parameters
-from .parallel import Workers
+from .objectives import InducingModel, Schedule, starting_parameters
 
 SPARE_COMPONENTS = 2
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from . import Array
-from .parallel import blocks
+from .. import Array
+from ..numerics.parallel import blocks
 
 
 def count_parameters(sizes: Sequence[int]) -> int:

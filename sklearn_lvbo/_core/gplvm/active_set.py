@@ -7,14 +7,14 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 from sklearn.cluster import kmeans_plusplus
 
-from . import Array
-from .inference import PointEncoder
-from .kernels.latent import Kernel
-from .linalg import spread_indices, squared_distances
-from .missing import Data, take
-from .models import ExactModel, Schedule
-from .optimize import Parameters, minimize_scaled
-from .parallel import Workers
+from .. import Array
+from ..data.missing import Data, take
+from ..kernels.latent import Kernel
+from ..numerics.linalg import spread_indices, squared_distances
+from ..numerics.optimize import Parameters, minimize_scaled
+from ..numerics.parallel import Workers
+from .encoder import PointEncoder
+from .objectives import ExactModel, Schedule
 
 Selector = Callable[[Array, int, Kernel, float, np.random.RandomState], Array]
 

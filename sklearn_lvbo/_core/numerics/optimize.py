@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from . import Array
+from .. import Array
 
 Parameters = dict[str, Array]
 Objective = Callable[[Parameters], tuple[float, Parameters]]

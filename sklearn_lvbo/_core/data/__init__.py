@@ -1,0 +1,1 @@
+"""Training data: scaling, gaps and compression."""

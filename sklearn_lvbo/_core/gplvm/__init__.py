@@ -1,0 +1,1 @@
+"""The GP latent variable models: state, objectives, training, encoder and decoder."""

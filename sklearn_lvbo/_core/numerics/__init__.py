@@ -1,0 +1,1 @@
+"""Linear algebra, solvers, threads and memory."""
