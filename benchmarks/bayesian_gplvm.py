@@ -4,13 +4,24 @@ import warnings
 
 import GPy
 import numpy as np
-from common import header, median_time, neighbour_mistakes, peak_megabytes, quality, row, timed
+from common import (
+    header,
+    median_time,
+    neighbour_mistakes,
+    peak_megabytes,
+    quality,
+    row,
+    timed,
+    umap_seconds,
+)
+from sklearn.metrics import pairwise_distances_argmin_min
 
 from sklearn_lvbo import BayesianGPLVM
 from sklearn_lvbo._core.data.missing import Data
 from sklearn_lvbo._core.gplvm.objectives import BayesianModel
+from sklearn_lvbo._core.gplvm.state import BayesianState
 from sklearn_lvbo._core.numerics.parallel import Workers, count_threads, single_threaded_blas
-from sklearn_lvbo.datasets import load_fashion_sample
+from sklearn_lvbo.datasets import fetch_fashion_mnist, load_fashion_sample
 
 LOAD = "from sklearn_lvbo.datasets import load_fashion_sample as f; X = f().data\n"
 
@@ -18,13 +29,10 @@ LOAD = "from sklearn_lvbo.datasets import load_fashion_sample as f; X = f().data
 def gradient_seconds(model):
     """One gradient, and the matrix products and exponentials in it with nothing else."""
     state = model._state
-    parameters = {
-        "Z": state["Z"],
-        "log_var": np.log(state["Z_var"]),
-        "Z_inducing": state["support"],
-        "theta": state["theta"],
-        "log_noise": np.log(state["noise"]),
-    }
+    log_noise = np.log(state["noise"])
+    at = BayesianState(
+        state["Z"], state["theta"], log_noise, state["support"], np.log(state["Z_var"])
+    )
     X, weights, rng = state["X"], state["weights"], np.random.default_rng(0)
     psi1, left, right = rng.random((len(X), 50)), -rng.random((len(X), 5)), rng.random((5, 1275))
 
@@ -38,9 +46,20 @@ def gradient_seconds(model):
             block[:, :1].T @ values, values @ right.T, block.T @ values
 
     with Workers(count_threads(None)) as workers, single_threaded_blas():
-        core = BayesianModel(Data(X), model._decoder().kernel, workers)
-        whole = median_time(lambda: core.objective(parameters), 21)
+        data = Data(X)
+        kernel = model._decoder().kernel
+        whole = median_time(lambda: BayesianModel(data, kernel, workers).objective(at), 21)
         return whole, median_time(lambda: list(workers.map(bare, len(X), 640)), 21)
+
+
+def misses_of_transform(model):
+    """Of 2,000 held-out images, those that a grid over the latent space fits over 1% closer."""
+    X = fetch_fashion_mnist().test_data[-2000:]
+    axes = np.linspace(model.embedding_.min(axis=0), model.embedding_.max(axis=0), 200).T
+    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    _, best = pairwise_distances_argmin_min(X, model.inverse_transform(grid))
+    found = np.linalg.norm(model.inverse_transform(model.transform(X)) - X, axis=1)
+    return int(np.sum(found > 1.01 * best))
 
 
 def seconds_to_bound(X, bound):
@@ -95,4 +114,6 @@ if __name__ == "__main__":
         ),
     ]:
         row(name, ours, theirs, theirs / ours)
+    row("transform's misses in 2,000", misses_of_transform(model))
+    row("UMAP, compiled, s", umap_seconds(fashion.data))
     row("gradient / its products and exps", gradient / bare)

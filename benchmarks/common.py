@@ -64,3 +64,15 @@ def rate(successes):
     """A percentage with its 95% Wilson interval."""
     low, high = binomtest(int(np.sum(successes)), len(successes)).proportion_ci(method="wilson")
     return f"{100 * np.mean(successes):.0f} ({100 * low:.0f}-{100 * high:.0f})"
+
+
+def compiled_umap(X):
+    """A UMAP whose code is compiled already. Under 4,096 rows it would compile another path."""
+    import umap
+
+    umap.UMAP().fit(X[:5000])
+    return umap.UMAP()
+
+
+def umap_seconds(X):
+    return timed(compiled_umap(X).fit, X)[0]

@@ -12,12 +12,9 @@ from sklearn.impute import IterativeImputer, KNNImputer
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM
 from sklearn_lvbo._core.data.missing import Data
-from sklearn_lvbo._core.gplvm.objectives import (
-    HYPERPRIOR_STD,
-    ExactModel,
-    Schedule,
-    starting_parameters,
-)
+from sklearn_lvbo._core.gplvm.descent import Schedule, descend
+from sklearn_lvbo._core.gplvm.objectives import HYPERPRIOR_STD, ExactModel
+from sklearn_lvbo._core.gplvm.state import starting_state
 from sklearn_lvbo._core.kernels.latent import RBF, Biased
 from sklearn_lvbo._core.numerics.parallel import single_threaded_blas
 from sklearn_lvbo._reducers.initialize import initial_latents
@@ -76,14 +73,14 @@ def race_gpy(X):
     goal = peer.objective_function() + 0.5 * Z.size * np.log(2 * np.pi)
 
     def report(loss):
-        if loss <= goal:
+        if loss * data.n_values <= goal:
             raise Reached
 
     def ours():
-        start = starting_parameters(Z, kernel)
+        start = starting_state(Z, kernel)
         try:
             with single_threaded_blas():
-                core.train(start, Schedule(1000, 0, "lbfgs", report))
+                descend(core, start, Schedule(1000, 0, "lbfgs", report))
         except Reached:
             return True
         return False

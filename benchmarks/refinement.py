@@ -134,7 +134,7 @@ def draw(results, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", help="a folder that keeps the peers' runs, which take an hour")
+    parser.add_argument("--cache", help="a folder that keeps the peers' runs, which are slow")
     parser.add_argument("--out", default="refinement.png")
     options = parser.parse_args()
     header("cma", "optuna", "botorch", "neuralfoil")

@@ -1,11 +1,12 @@
-"""All of Fashion-MNIST beside UMAP, and growth in rows, features and evaluations."""
+"""All of Fashion-MNIST beside UMAP, a million rows, and growth in each size."""
 
 import argparse
+import tempfile
 import tracemalloc
 import warnings
 
 import numpy as np
-from common import header, neighbour_mistakes, peak_megabytes, quality, row, timed
+from common import compiled_umap, header, neighbour_mistakes, peak_megabytes, quality, row, timed
 from sklearn.utils import Bunch
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
@@ -23,25 +24,21 @@ def first(fashion, n_train, n_test):
     )
 
 
-def measure(model, fashion, against_a_tenth=True):
-    small = timed(model.fit, fashion.data[:6000])[0] if against_a_tenth else np.nan
-    large = timed(model.fit, fashion.data)[0]
+def measure(model, fashion):
+    seconds = timed(model.fit, fashion.data)[0]
     trip = quality(model, first(fashion, None, N_DECODED))[1]
-    row(f"  {' '.join(str(model).split())}", quality(model, fashion)[0], trip, large, large / small)
+    row(f"  {' '.join(str(model).split())}", quality(model, fashion)[0], trip, seconds)
 
 
 def full_size(fashion):
-    import umap
-
-    row("60,000 images", "error, %", "round trip", "seconds", "/ 6,000")
+    row("60,000 images", "error, %", "round trip", "seconds")
     for seed in range(3):  # the error depends on the layout that a fit falls into
-        measure(BayesianGPLVM(random_state=seed), fashion)
+        measure(SparseGPLVM(approximation="inducing", n_active=1800, random_state=seed), fashion)
+    measure(BayesianGPLVM(random_state=0), fashion)
     measure(SparseGPLVM(random_state=0), fashion)
     measure(VAEReducer(max_iter=10, random_state=0), fashion)
-    sharpest = SparseGPLVM(approximation="inducing", n_active=500, max_iter=100, random_state=0)
-    measure(sharpest, fashion, against_a_tenth=False)
 
-    seconds, peer = timed(umap.UMAP().fit, fashion.data)
+    seconds, peer = timed(compiled_umap(fashion.data).fit, fashion.data)
     Z = peer.transform(fashion.test_data)
     error = 100 * neighbour_mistakes(peer.embedding_, fashion.target, Z, fashion.test_target).mean()
     decoded = peer.inverse_transform(Z[:N_DECODED])
@@ -53,9 +50,42 @@ def full_size(fashion):
     )
     code = (
         "from sklearn_lvbo import *; from sklearn_lvbo.datasets import *\n"
-        "f = fetch_fashion_mnist(); BayesianGPLVM().fit(f.data).transform(f.test_data)"
+        "f = fetch_fashion_mnist()\n"
+        "SparseGPLVM(approximation='inducing', n_active=1800).fit(f.data)"
     )
-    row("BayesianGPLVM() peak with the data, MB", peak_megabytes(code))
+    row("1,800 points' peak with the data, MB", peak_megabytes(code))
+
+
+def selectors(fashion):
+    thesis = first(fashion, 5000, 500)
+    row("SparseGPLVM() on the thesis data", "error, %", "round trip", "seconds")
+    for selector in ("ivm", "kmeans", "random"):
+        seconds, model = timed(
+            SparseGPLVM(active_selector=selector, random_state=0).fit, thesis.data
+        )
+        row(f"  {selector}", *quality(model, thesis), seconds)
+
+
+def million_rows(fashion):
+    """A noisy surface in 50 columns, from a memory map."""
+    rng = np.random.default_rng(1)
+    X = np.sin(rng.uniform(-1, 1, (1_005_000, 2)) @ rng.normal(size=(2, 50)))
+    X += rng.normal(0, 0.1, X.shape)
+    held_out = X[:5000].copy()
+
+    def error(model):
+        decoded = model.inverse_transform(model.transform(held_out))
+        return f"{np.sqrt(np.mean((decoded - held_out) ** 2)):.5f}"
+
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := f"{folder}/X.npy", X[5000:])
+        X = np.load(path, mmap_mode="r")
+        row("A million rows, BayesianGPLVM()", "seconds", "RMS error")
+        seconds, model = timed(BayesianGPLVM(random_state=0).fit, X[:10000])
+        row("  fit on 10,000, transform all", seconds + timed(model.transform, X)[0], error(model))
+        row("  fit on all", timed(model.fit, X)[0], error(model))
+        code = f"import numpy, sklearn_lvbo as s; s.BayesianGPLVM().fit(numpy.load({path!r}, 'r'))"
+        row("  its peak beyond the data, MB", peak_megabytes(code) - X.nbytes / 1e6)
 
 
 def cost(function):
@@ -88,7 +118,12 @@ def growth(fashion):
 
 
 if __name__ == "__main__":
-    parts = {"full_size": full_size, "growth": growth}
+    parts = {
+        "full_size": full_size,
+        "selectors": selectors,
+        "million": million_rows,
+        "growth": growth,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

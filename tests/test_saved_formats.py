@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import manifold, with_gaps
+from helpers import assert_close, manifold, with_gaps
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -149,3 +149,17 @@ def test_pickles_name_only_public_classes_and_numpy(name):
     optimizer = sklearn_lvbo.LatentBayesOptimizer(reducer, n_iter=1).fit(with_gaps(manifold(30)))
     optimizer.search(manifold()[0])
     assert Strict(io.BytesIO(pickle.dumps(optimizer))).load().embedding_.shape == (30, 2)
+
+
+@pytest.mark.parametrize("name", NAMES[:3])
+def test_an_old_gp_reducer_has_the_new_parameters_and_attributes(name):
+    old = load(1, name)
+    assert old.keep_data and not old.scale_by_relevance
+    assert old.feature_sensitivity_.shape == (2, 4) and old.feature_sensitivity_.max() > 0.1
+    if name == "SparseGPLVM":
+        assert_close(
+            old.to_gpy().predict(old.embedding_)[0], old.inverse_transform(old.embedding_), 1e-5
+        )
+    else:
+        with pytest.raises(ValueError, match="without NaN"):
+            old.to_gpy()

@@ -4,7 +4,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
-from sklearn_lvbo._core.gplvm.active_set import SELECTORS
+from sklearn_lvbo._core.gplvm.selectors import SELECTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -1,5 +1,9 @@
 """Mathematics on arrays. Nothing here knows an estimator.
 
+``numerics`` and ``data`` serve all the rest. ``kernels`` and ``gp`` hold the Gaussian processes.
+In ``gplvm``, a ``State`` is what training changes, ``objectives`` give its loss, ``descent`` and
+``stages`` train it, and ``decoder`` and ``encoder`` use the result. ``vae`` stands beside it.
+
 ==============  =========  ==========================================================
 ``X``           (n, d)     data, centred and scaled; zero where a value is missing
 ``observed``    (n, d)     which values of ``X`` were seen, or None if all were

@@ -21,11 +21,17 @@ from .._core.data.scaling import (
     summarize_rows,
 )
 from .._core.gplvm.encoder import Posterior, count_observed
+from .._core.numerics.linalg import spread_indices
 from .._core.numerics.parallel import Workers, blocks
 from .._persistence import VersionedEstimator
 from .._validation import check_amount, check_count, check_latents, check_table, name_some
+from .stretch import StretchedDecoder
 
 Encode = Callable[[Array, Array | None], Posterior]
+
+_PROBED_ROWS = 500
+_PROBING_STEP = 0.01  # of a component's deviation
+_COLLAPSED_SHARE = 0.01  # of the data's variance
 
 
 class Decoding(NamedTuple):
@@ -43,6 +49,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
     random_state: Any
     embedding_: Array
     loss_curve_: list[float]
+    _stretch: Array | None = None  # multiplies the latents that users see
 
     @abstractmethod
     def _check_size(self, n_rows: int, n_features: int, gaps: int) -> None:
@@ -117,8 +124,36 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
         self.__dict__.pop("embedding_", None)  # a failed refit must not leave a mixed model
         data = check_table(self, X, reset=True)
         columns, rows = self._learn_scaling(data)
-        self.embedding_ = self._fit(data, rows.distinct, columns)[rows.copy_of]
+        Z = self._fit(data, rows.distinct, columns)
+        self.embedding_ = (Z if self._stretch is None else Z * self._stretch)[rows.copy_of]
+        self._warn_if_collapsed(Z)
         return self
+
+    def _warn_if_collapsed(self, Z: Array) -> None:
+        decoded = self._decoder().mean(Z[spread_indices(len(Z), _PROBED_ROWS)])
+        if decoded.var(axis=0).mean() < _COLLAPSED_SHARE:  # the scaled data's variance is 1
+            warnings.warn(
+                f"{type(self).__name__} took all of X for noise, so every row decodes alike. Its "
+                f"{len(Z):,} distinct rows are too few, or their columns unrelated, or training "
+                "too short. Add rows, raise max_iter, or use PCA.",
+                stacklevel=3,
+            )
+
+    @property
+    def feature_sensitivity_(self) -> Array:
+        """How far each feature typically moves when a component moves by its deviation."""
+        check_is_fitted(self)
+        Z = self.embedding_[spread_indices(len(self.embedding_), _PROBED_ROWS)]
+        decoder = self._outer_decoder()
+        steps = np.diag(_PROBING_STEP * self.embedding_.std(axis=0))
+        changes = (decoder.mean(Z + step / 2) - decoder.mean(Z - step / 2) for step in steps)
+        typical = np.array([np.sqrt(np.mean(change**2, axis=0)) for change in changes])
+        return self._scaling.widen(typical / _PROBING_STEP)
+
+    def _outer_decoder(self) -> Any:
+        """The decoder for the latents that users see."""
+        decoder = self._decoder()
+        return decoder if self._stretch is None else StretchedDecoder(decoder, self._stretch)
 
     def _warn_if_unfinished(self, n_values: float) -> None:
         """Warn only if the last tenth of the iterations still made a large share of the gain."""
@@ -157,6 +192,9 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
             counts = count_observed(scaled, observed)
             empty = counts == 0  # such a row keeps the prior
             Z[empty], Z_var[empty], score[empty] = 0, 1, 0
+            if self._stretch is not None:
+                Z *= self._stretch
+                Z_var *= self._stretch**2
             return Posterior(Z, Z_var, score - counts * np.log(self._scale))
 
         def encode_all(X: Array) -> Posterior:
@@ -207,7 +245,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
         X_std : ndarray of shape (n_samples, n_features)
             Standard deviations of a new observation, noise included, if ``return_std``.
         """
-        points, decoder, scaling = self._latents(Z), self._decoder(), self._scaling
+        points, decoder, scaling = self._latents(Z), self._outer_decoder(), self._scaling
         X = np.empty((len(points), len(scaling.offset)))
         X_std = np.empty_like(X) if return_std else None
         for rows in blocks(len(points), 2048):
@@ -230,7 +268,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
             ``G`` at each point, in squared units of the training data.
         """
         points = self._latents(Z)
-        return self._decoder().metric(points) * self._scale**2
+        return self._outer_decoder().metric(points) * self._scale**2
 
     def score_samples(self, X: ArrayLike) -> Array:
         """The approximate log-likelihood of each row, in the units of the training data.
@@ -289,7 +327,7 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
 
     def __lvbo_decoding__(self) -> Decoding:
         """The search's way to decode without validation. It is no part of the public interface."""
-        return Decoding(self._decoder(), self._scaling)
+        return Decoding(self._outer_decoder(), self._scaling)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "embedding_")

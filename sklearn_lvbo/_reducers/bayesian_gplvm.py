@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
-from .._core.data.missing import Data
-from .._core.gplvm.active_set import cluster_centres
 from .._core.gplvm.decoder import GPDecoder
-from .._core.gplvm.objectives import BayesianModel, Schedule
-from .._core.kernels.latent import Kernel
+from .._core.gplvm.objectives import BayesianModel
+from .._core.gplvm.selectors import cluster_centres
+from .._core.gplvm.stages import Stages
+from .._core.gplvm.state import BayesianState, State
 from .._core.numerics.memory import require_memory, sparse_fit_bytes
-from .._core.numerics.optimize import Parameters
-from .._core.numerics.parallel import Workers, single_threaded_blas
+from .._core.numerics.parallel import single_threaded_blas
 from .._persistence import public
 from .._validation import check_count
 from .docs import with_shared_docs
-from .gp_base import BaseGPReducer
+from .gp_base import BaseGPReducer, Training
+
+_FIRST_VARIANCE = 0.01  # of a latent; narrow posteriors carry signal at once
 
 
 @public
@@ -71,6 +72,8 @@ class BayesianGPLVM(BaseGPReducer):
         init: Any = "pca",
         solver: str = "lbfgs",
         tol: float = 1e-6,
+        keep_data: bool = True,
+        scale_by_relevance: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = None,
@@ -82,6 +85,8 @@ class BayesianGPLVM(BaseGPReducer):
         self.init = init
         self.solver = solver
         self.tol = tol
+        self.keep_data = keep_data
+        self.scale_by_relevance = scale_by_relevance
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -98,29 +103,25 @@ class BayesianGPLVM(BaseGPReducer):
             "Lower n_inducing or n_components, fit on fewer rows, or use VAEReducer.",
         )
 
-    def _train(
-        self,
-        data: Data,
-        kernel: Kernel,
-        start: Parameters,
-        schedule: Schedule,
-        workers: Workers,
-        rng: np.random.RandomState,
-    ) -> Parameters:
-        Z = start["Z"]
-        weight = np.sqrt(kernel.sensitivity())
-        self.n_inducing_ = min(self.n_inducing, len(Z))
-        with single_threaded_blas():
-            start = start | {
-                "log_var": np.full_like(Z, np.log(1 / max(100, data.X.shape[1]))),
-                "Z_inducing": cluster_centres(Z * weight, self.n_inducing_, rng) / weight,
-            }
-            return BayesianModel(data, kernel, workers).train(start, schedule)
+    def _fewest_rows(self, n_rows: int) -> int:
+        return self.n_inducing
 
-    def _finish(
-        self, data: Data, kernel: Kernel, parameters: Parameters, distinct: Array, workers: Workers
-    ) -> GPDecoder:
-        model = BayesianModel(data, kernel, workers)
-        loss = model.objective(parameters)[0]
-        self.lower_bound_ = -loss - data.n_values * float(np.log(self._scale))
-        return model.decoder(parameters)
+    def _train(self, training: Training, start: State) -> tuple[State, GPDecoder]:
+        data = training.sample.data
+        self.n_inducing_ = min(self.n_inducing, len(start.Z))
+
+        def choose(state: State, count: int) -> Array:
+            weight = np.sqrt(training.kernel.with_theta(state.theta).sensitivity())
+            return cluster_centres(state.Z * weight, count, training.rng) / weight
+
+        with single_threaded_blas():
+            model = BayesianModel(data, training.kernel, training.workers)
+            stages = Stages(model, training.sample, self.n_inducing_, training.schedule)
+            state = start.through(choose(start, stages.n_first_inducing))
+            if not stages.is_quick:
+                variance = min(_FIRST_VARIANCE, 1 / data.n_columns)
+                log_var = np.full_like(state.Z, np.log(variance))
+                state = BayesianState(**state.parameters, log_var=log_var)
+            state = training.tidy(stages.train(state, choose))
+            self.lower_bound_ = -model.loss(state) - data.n_values * float(np.log(self._scale))
+            return state, model.decoder(state)

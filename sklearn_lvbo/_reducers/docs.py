@@ -15,6 +15,12 @@ solver : {"lbfgs", "scg"}, default="lbfgs"
     L-BFGS from SciPy, or scaled conjugate gradients from paramz.
 tol : float, default=1e-6
     Training stops when an iteration gains less than this for each value in the data.
+keep_data : bool, default=True
+    Whether the fitted model holds its training rows. Only ``to_gpy`` needs them. An exact
+    model's weights reveal the rows in any case.
+scale_by_relevance : bool, default=False
+    Whether to multiply each component by the root of its relevance, in all latents that the
+    model takes and gives. Then an unused component adds nothing to distances.
 n_jobs : int or None, default=None
     Threads for blocks of rows. None takes as many as BLAS may use. Results do not depend on it.
 verbose : int, default=0
@@ -26,8 +32,11 @@ _ATTRIBUTES = """embedding_ : ndarray of shape (n_samples, n_components)
     The training latents, most relevant component first.
 length_scale_ : ndarray of shape (n_components,)
     For a kernel without length scales, one over the root of its weight on each component.
+    They describe the latents before ``scale_by_relevance``.
 relevance_ : ndarray of shape (n_components,)
     Inverse squared length scales, summing to one.
+feature_sensitivity_ : ndarray of shape (n_components, n_features)
+    How far a feature typically moves, in its own units, when a component moves by its deviation.
 noise_variance_ : float
     In squared units of the training data.
 n_iter_ : int

@@ -1,9 +1,12 @@
 """What the three GP reducers share."""
 
+import copy
+import warnings
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
@@ -11,18 +14,27 @@ from tqdm.auto import tqdm
 from .._core import Array
 from .._core.data.missing import Data
 from .._core.data.scaling import ColumnSummary
+from .._core.gplvm.closest import ClosestEncoder
 from .._core.gplvm.decoder import GPDecoder
+from .._core.gplvm.descent import Schedule
 from .._core.gplvm.encoder import PointEncoder, VariationalEncoder
-from .._core.gplvm.objectives import Schedule, starting_parameters
+from .._core.gplvm.objectives import S
+from .._core.gplvm.sample import Sample
+from .._core.gplvm.state import InducingState, State, starting_state
 from .._core.gplvm.untangle import SPARE_COMPONENTS, untangle
-from .._core.kernels.gpy import GPY_KERNELS, GPyKernel
+from .._core.kernels.gpy import GPY_KERNELS, GPyKernel, check_trainable
 from .._core.kernels.latent import RBF, Biased, Kernel
-from .._core.numerics.optimize import SOLVERS, Parameters
+from .._core.numerics.optimize import SOLVERS
 from .._core.numerics.parallel import Workers, count_threads, single_threaded_blas
-from .._validation import check_count, check_n_jobs, check_option
+from .._validation import check_count, check_flag, check_n_jobs, check_option, check_table
 from .base import BaseReducer, Encode
-from .gpy_export import export_to_gpy
+from .gpy_export import export_to_gpy, fingerprint, training_rows
 from .initialize import initial_latents
+
+_FEWEST_TO_UNTANGLE = 200  # rows
+_UNTANGLING_ITERATIONS = 60
+_MOSTLY_MISSING = 0.7  # beyond this, 95% intervals held under 85% of values
+_LEAST_RELEVANCE = 1e-12  # so that scaling by it can be undone
 
 _DECODER_ARRAYS = (
     "support",
@@ -43,19 +55,19 @@ def _make_kernel(option: Any, length_scale: Array, biased: bool) -> Kernel:
     return Biased(kernel) if biased else kernel
 
 
-def _tidy(parameters: Parameters, kernel: Kernel) -> Parameters:
-    """Standardise and order the components, as far as the kernel allows. No prediction changes."""
-    kernel = kernel.with_theta(parameters["theta"])
-    columns = {name: value for name, value in parameters.items() if value.ndim == 2}
-    if "log_var" not in parameters:
-        # Point latents shrink along with their length scales, which would hide an unused one.
-        scale = np.maximum(np.sqrt(np.mean(parameters["Z"] ** 2, axis=0)), 1e-4)
-        if (rescaled := kernel.rescaled(scale)) is not None:
-            kernel, columns = rescaled, {name: value / scale for name, value in columns.items()}
-    order = np.argsort(-kernel.sensitivity(), kind="stable")
-    if (permuted := kernel.permuted(order)) is not None:
-        kernel, columns = permuted, {k: np.take(v, order, axis=1) for k, v in columns.items()}
-    return parameters | columns | {"theta": kernel.theta}
+class Training(NamedTuple):
+    """What a fit works with. ``distinct`` has the user's row number for each row of the data."""
+
+    sample: Sample
+    distinct: Array
+    kernel: Kernel
+    schedule: Schedule
+    workers: Workers
+    rng: np.random.RandomState
+
+    def tidy(self, state: S) -> S:
+        """The state with its components standardised and in order."""
+        return state.standardised(self.kernel).sorted(self.kernel)
 
 
 class BaseGPReducer(BaseReducer):
@@ -66,27 +78,20 @@ class BaseGPReducer(BaseReducer):
     solver: str
     max_iter: Any
     n_jobs: int | None
+    keep_data: bool
+    scale_by_relevance: bool
     verbose: int
 
+    _added_parameters: ClassVar[dict[str, Any]] = {"keep_data": True, "scale_by_relevance": False}
     _point_latents = True  # such a model also has a bias term
 
     @abstractmethod
-    def _train(
-        self,
-        data: Data,
-        kernel: Kernel,
-        start: Parameters,
-        schedule: Schedule,
-        workers: Workers,
-        rng: np.random.RandomState,
-    ) -> Parameters:
-        """Return trained parameters, given starting latents and hyperparameters."""
+    def _train(self, training: Training, start: State) -> tuple[State, GPDecoder]:
+        """Train from the first rows' start, and set the model's own attributes."""
 
     @abstractmethod
-    def _finish(
-        self, data: Data, kernel: Kernel, parameters: Parameters, distinct: Array, workers: Workers
-    ) -> GPDecoder:
-        """Set the model's own attributes from the final parameters, and return its decoder."""
+    def _fewest_rows(self, n_rows: int) -> int:
+        """How many of so many rows training must see from the start."""
 
     def _max_iter(self) -> int:
         return self.max_iter
@@ -96,6 +101,8 @@ class BaseGPReducer(BaseReducer):
         check_count("max_iter", self._max_iter())
         check_option("solver", self.solver, SOLVERS)
         check_n_jobs(self.n_jobs)
+        check_flag("keep_data", self.keep_data)
+        check_flag("scale_by_relevance", self.scale_by_relevance)
         if isinstance(self.kernel, str) or not hasattr(self.kernel, "Kdiag"):
             check_option("kernel", self.kernel, ["rbf", *GPY_KERNELS], "a GPy kernel")
         if isinstance(self.init, str) or self.init is None:
@@ -105,70 +112,99 @@ class BaseGPReducer(BaseReducer):
         return count_threads(self.n_jobs) if kernel.thread_safe else 1
 
     def _initialize(
-        self, data: Data, distinct: Array, n_rows: int, rng: np.random.RandomState
+        self, sample: Sample, distinct: Array, n_rows: int, rng: np.random.RandomState
     ) -> tuple[Array, Array]:
-        q, (n, d) = self.n_components, data.X.shape
+        """The first rows' latents, and length scales."""
+        rows = sample.first_rows
+        q = self.n_components
         pca = isinstance(self.init, str) and self.init == "pca"
         curved = isinstance(self.kernel, str) and self.kernel != "linear"
-        with single_threaded_blas():
-            if not (
-                self._point_latents and pca and curved and n >= 200 and d >= q + SPARE_COMPONENTS
-            ):
-                return initial_latents(self.init, data, distinct, (n_rows, q), rng)
+        roomy = len(rows) >= _FEWEST_TO_UNTANGLE and sample.data.n_columns >= q + SPARE_COMPONENTS
         with Workers(count_threads(self.n_jobs)) as workers, single_threaded_blas():
-            Z, scales = initial_latents("pca", data, distinct, (n_rows, q + SPARE_COMPONENTS), rng)
-            Z = untangle(data, Z, scales, min(60, 4 * self._max_iter()), workers, rng)
+            if not (self._point_latents and pca and curved and roomy):
+                data = sample.data.subset(rows)
+                return initial_latents(self.init, data, distinct[rows], (n_rows, q), rng)
+            data = sample.part(rows)
+            shape = (n_rows, q + SPARE_COMPONENTS)
+            Z, scales = initial_latents("pca", data, distinct[rows], shape, rng)
+            iterations = min(_UNTANGLING_ITERATIONS, 4 * self._max_iter())
+            Z = untangle(data, Z, scales, iterations, workers, rng)
         return Z, np.full(q, 0.5 * np.sqrt(q))
 
     def _fit(self, X: Array, distinct: Array, columns: ColumnSummary) -> Array:
+        if not isinstance(self.kernel, str):
+            check_trainable(self.kernel, self.n_components)
         rng = check_random_state(self.random_state)
         dtype = np.float64 if X.dtype == np.float64 else np.float32
         data = Data(*self._scaling.apply_all(X, distinct, dtype))
-        Z, length_scale = self._initialize(data, distinct, len(X), rng)
+        self._warn_if_mostly_missing(data)
+        sample = Sample(data, self.n_components, self._fewest_rows(len(data)))
+        Z, length_scale = self._initialize(sample, distinct, len(X), rng)
         kernel = _make_kernel(self.kernel, length_scale, self._point_latents)
-        start = starting_parameters(Z, kernel)
 
         self.loss_curve_ = []
         bar = tqdm(desc=type(self).__name__, total=self._max_iter(), disable=not self.verbose)
 
         def report(loss: float) -> None:
-            self.loss_curve_.append(loss + data.n_values * float(np.log(self._scale)))
+            self.loss_curve_.append(data.n_values * (loss + float(np.log(self._scale))))
             bar.set_postfix(loss=f"{self.loss_curve_[-1]:.6g}", refresh=False)
             bar.update()
 
         schedule = Schedule(self._max_iter(), self.tol, self.solver, report)
         with bar, Workers(self._count_threads(kernel)) as workers:
-            parameters = _tidy(self._train(data, kernel, start, schedule, workers, rng), kernel)
-            with single_threaded_blas():
-                decoder = self._finish(data, kernel, parameters, distinct, workers)
+            training = Training(sample, distinct, kernel, schedule, workers, rng)
+            state, decoder = self._train(training, starting_state(Z, kernel))
             bar.total = bar.n
 
+        self._store(state, decoder, data)
+        self.n_iter_ = len(self.loss_curve_)
+        if self.n_iter_ >= self._max_iter():
+            self._warn_if_unfinished(data.n_values)
+        return state.Z
+
+    def _warn_if_mostly_missing(self, data: Data) -> None:
+        missing = 1 - data.n_values / data.X.size
+        if self._point_latents and missing > _MOSTLY_MISSING:
+            warnings.warn(
+                f"{missing:.0%} of X is NaN. {type(self).__name__} takes each row's latent as "
+                "certain, so its deviations will be too small. Use BayesianGPLVM.",
+                stacklevel=4,
+            )
+
+    def _store(self, state: State, decoder: GPDecoder, data: Data) -> None:
         self._state: dict[str, Any] = {name: getattr(decoder, name) for name in _DECODER_ARRAYS} | {
-            "kernel": self.kernel if isinstance(self.kernel, str) else None,
-            "theta": parameters["theta"],
+            "kernel": self.kernel if isinstance(self.kernel, str) else self.kernel.copy(),
+            "theta": state.theta,
             "noise": decoder.noise,
-            "Z": parameters["Z"],
-            "Z_var": np.exp(parameters["log_var"]) if "log_var" in parameters else None,
-            "Z_inducing": parameters.get("Z_inducing"),
-            "X": data.X,
-            "X_observed": data.observed,
-            "active": None if "Z_inducing" in parameters else parameters.get("active"),
+            "Z": state.Z,
+            "Z_var": state.Z_var,
+            "Z_inducing": state.Z_inducing if isinstance(state, InducingState) else None,
+            "X": data.X if self.keep_data else None,
+            "has_gaps": data.observed is not None,
+            "fingerprint": fingerprint(data.X),
+            "active": None,  # state version 1 decodes from an active set's rows alone
         }
-        sensitivity = np.maximum(decoder.kernel.sensitivity(), 1e-300)
+        sensitivity = np.maximum(decoder.kernel.sensitivity(), np.finfo(float).tiny)
         self.length_scale_ = sensitivity**-0.5
         self.relevance_ = sensitivity / sensitivity.sum()
         self.noise_variance_ = decoder.noise * self._scale**2
-        self.n_iter_ = len(self.loss_curve_)
-        # Rounds of an active set each change the objective, so their losses never settle.
-        if self.n_iter_ >= self._max_iter() and self._state["active"] is None:
-            self._warn_if_unfinished(data.n_values)
-        return parameters["Z"]
+        self._stretch = None
+        if self.scale_by_relevance:
+            self._stretch = np.sqrt(np.maximum(self.relevance_, _LEAST_RELEVANCE))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state["_state_version"] == 1 and "_state" in state:
+            old = state["_state"]
+            self._state = old | {
+                "kernel": old["kernel"] or copy.deepcopy(self.kernel),
+                "has_gaps": old["X_observed"] is not None,
+                "fingerprint": fingerprint(old["X"]),
+            }
 
     def _decoder(self) -> GPDecoder:
         state = self._state
-        kernel = _make_kernel(
-            state["kernel"] or self.kernel, self.length_scale_, self._point_latents
-        )
+        kernel = _make_kernel(state["kernel"], self.length_scale_, self._point_latents)
         arrays = {name: state[name] for name in _DECODER_ARRAYS}
         return GPDecoder(kernel.with_theta(state["theta"]), state["noise"], **arrays)
 
@@ -176,19 +212,31 @@ class BaseGPReducer(BaseReducer):
         decoder, Z = self._decoder(), self._state["Z"]
         with single_threaded_blas():
             encoder = (PointEncoder if self._point_latents else VariationalEncoder)(decoder, Z)
-        return encoder.encode, encoder.block_rows, self._count_threads(decoder.kernel)
+            closest = ClosestEncoder(encoder)
+        return closest.encode, encoder.block_rows, self._count_threads(decoder.kernel)
 
-    def to_gpy(self) -> Any:
+    def to_gpy(self, X: ArrayLike | None = None) -> Any:
         """Build a GPy model with the same predictions.
 
         Its ``predict`` is in the units of the training data and matches
         :meth:`inverse_transform`. Its kernel, noise and ``log_likelihood()`` describe the centred
         data divided by one number; its ``normalizer`` holds that mean and scale.
 
+        GPy cannot average other kernels than "rbf" over uncertain latents. So the export of a
+        ``BayesianGPLVM`` with such a kernel shifts its predictions once it is copied, pickled
+        or changed. Pickle the reducer, and export it again.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), optional
+            The training rows, in their order. Needed only after ``keep_data=False``.
+
         Returns
         -------
         GPy.Model
-            An independent model, holding the distinct training rows (or the active set).
+            An independent model, holding the distinct training rows.
         """
         check_is_fitted(self)
-        return export_to_gpy(self._decoder(), self._state, self._scaling)
+        given = None if X is None else check_table(self, X, reset=False)
+        rows = training_rows(self._state, self._scaling, given)
+        return export_to_gpy(self._decoder(), self._state, self._scaling, rows, self._stretch)

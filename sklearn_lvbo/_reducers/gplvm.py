@@ -3,19 +3,18 @@
 from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
-
-from .._core import Array
-from .._core.data.missing import Data
 from .._core.gplvm.decoder import GPDecoder
-from .._core.gplvm.objectives import ExactModel, Schedule
-from .._core.kernels.latent import Kernel
+from .._core.gplvm.descent import descend
+from .._core.gplvm.objectives import ExactModel
+from .._core.gplvm.state import State
 from .._core.numerics.memory import exact_fit_bytes, require_memory
-from .._core.numerics.optimize import Parameters
-from .._core.numerics.parallel import Workers, single_threaded_blas
+from .._core.numerics.parallel import single_threaded_blas
 from .._persistence import public
 from .docs import with_shared_docs
-from .gp_base import BaseGPReducer
+from .gp_base import BaseGPReducer, Training
+
+# NumPy and SciPy each bring a BLAS, and their idle threads fight over smaller matrices.
+_ROWS_FOR_THREADS = 2500
 
 
 @public
@@ -56,6 +55,8 @@ class GPLVM(BaseGPReducer):
         init: Any = "pca",
         solver: str = "lbfgs",
         tol: float = 1e-6,
+        keep_data: bool = True,
+        scale_by_relevance: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = None,
@@ -66,31 +67,24 @@ class GPLVM(BaseGPReducer):
         self.init = init
         self.solver = solver
         self.tol = tol
+        self.keep_data = keep_data
+        self.scale_by_relevance = scale_by_relevance
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
 
     def _check_size(self, n_rows: int, n_features: int, gaps: int) -> None:
         require_memory(
-            exact_fit_bytes(n_rows, n_features),
-            f"GPLVM on {n_rows:,} rows",
-            "Use SparseGPLVM or BayesianGPLVM, whose memory is linear in the rows.",
+            exact_fit_bytes(n_rows, n_features, self.n_components),
+            f"GPLVM on {n_rows:,} rows with n_components={self.n_components:,}",
+            "Lower n_components, or use SparseGPLVM or BayesianGPLVM, which suit many rows.",
         )
 
-    def _train(
-        self,
-        data: Data,
-        kernel: Kernel,
-        start: Parameters,
-        schedule: Schedule,
-        workers: Workers,
-        rng: np.random.RandomState,
-    ) -> Parameters:
-        # NumPy and SciPy each bring a BLAS, and their idle threads fight over small matrices.
-        with single_threaded_blas() if len(data.X) < 2500 else nullcontext():
-            return ExactModel(data, kernel).train(start, schedule)
+    def _fewest_rows(self, n_rows: int) -> int:
+        return n_rows
 
-    def _finish(
-        self, data: Data, kernel: Kernel, parameters: Parameters, distinct: Array, workers: Workers
-    ) -> GPDecoder:
-        return ExactModel(data, kernel).decoder(parameters)
+    def _train(self, training: Training, start: State) -> tuple[State, GPDecoder]:
+        model = ExactModel(training.sample.data, training.kernel)
+        with single_threaded_blas() if len(start.Z) < _ROWS_FOR_THREADS else nullcontext():
+            state = training.tidy(descend(model, start, training.schedule))
+            return state, model.decoder(state)

@@ -6,21 +6,28 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
-from .._core.data.missing import Data
-from .._core.gplvm.active_set import SELECTORS, train_active_set
+from .._core.gplvm.active_set import train_active_set
 from .._core.gplvm.decoder import GPDecoder
-from .._core.gplvm.objectives import ExactModel, InducingModel, Schedule, noise_of
-from .._core.kernels.latent import Kernel
+from .._core.gplvm.descent import Schedule
+from .._core.gplvm.objectives import ExactModel, InducingModel, LatentModel, S
+from .._core.gplvm.selectors import SELECTORS
+from .._core.gplvm.stages import Choose, Stages
+from .._core.gplvm.state import State
+from .._core.kernels.latent import Biased
+from .._core.numerics.linalg import spread_indices
 from .._core.numerics.memory import require_memory, sparse_fit_bytes
-from .._core.numerics.optimize import Parameters
-from .._core.numerics.parallel import Workers, single_threaded_blas
+from .._core.numerics.parallel import single_threaded_blas
 from .._persistence import public
 from .._validation import check_count, check_option
 from .docs import with_shared_docs
-from .gp_base import BaseGPReducer
+from .gp_base import BaseGPReducer, Training
 
 # Each approximation, and the iterations that max_iter=None stands for.
 APPROXIMATIONS = {"active_set": 15, "inducing": 300}
+
+_DECODER_ITERATIONS = 15  # on all rows, after an active set's rounds
+_FEWEST_CANDIDATES = 5000
+_CANDIDATES_PER_CHOICE = 3
 
 
 @public
@@ -40,9 +47,9 @@ class SparseGPLVM(BaseGPReducer):
         How many rows to choose, at most all distinct rows.
     approximation : {"active_set", "inducing"}, default="active_set"
         "active_set" is the algorithm of Lawrence (2005): each round chooses rows, fits the
-        kernel on them, and places every other row independently. "inducing" starts inducing
-        points at the chosen rows and learns from all rows through the variational bound. It is
-        slower and more accurate.
+        kernel on them, and places every other row independently. At the end all rows teach the
+        decoder, with the last chosen as inducing points. "inducing" learns from all rows
+        throughout, by the variational bound. With many active rows it gives the sharpest map.
     max_iter : int or None, default=None
         The most rounds (None: 15), or for "inducing" the most solver iterations (None: 300).
     $parameters
@@ -76,6 +83,8 @@ class SparseGPLVM(BaseGPReducer):
         init: Any = "pca",
         solver: str = "lbfgs",
         tol: float = 1e-6,
+        keep_data: bool = True,
+        scale_by_relevance: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = None,
@@ -89,6 +98,8 @@ class SparseGPLVM(BaseGPReducer):
         self.init = init
         self.solver = solver
         self.tol = tol
+        self.keep_data = keep_data
+        self.scale_by_relevance = scale_by_relevance
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -107,17 +118,24 @@ class SparseGPLVM(BaseGPReducer):
         m = min(self.n_active, n_rows)
         require_memory(
             sparse_fit_bytes(n_rows, n_features, self.n_components, m, gaps, pairs=False)
-            + 16 * n_rows * m,
+            + 16 * m * min(n_rows, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_CHOICE * m)),
             f"SparseGPLVM on {n_rows:,} x {n_features:,} values with {m:,} active rows",
-            "Lower n_active, fit on fewer rows, or use VAEReducer.",
+            "Lower n_active or n_components, fit on fewer rows, or use VAEReducer.",
         )
 
-    def _select(self, kernel: Kernel, parameters: Parameters, rng: np.random.RandomState) -> Array:
-        Z, count = parameters["Z"], self.n_active_
+    def _fewest_rows(self, n_rows: int) -> int:
+        # A user's selector may name rows by their numbers.
+        return n_rows if callable(self.active_selector) else self.n_active
+
+    def _select(self, training: Training, state: State, count: int) -> Array:
+        Z = state.Z
         if not callable(self.active_selector):
-            kernel, noise = kernel.with_theta(parameters["theta"]), noise_of(parameters)
-            return SELECTORS[self.active_selector](Z, count, kernel, noise, rng)
-        rows = np.asarray(self.active_selector(Z.copy(), count, rng))
+            kernel = training.kernel.with_theta(state.theta)
+            assert isinstance(kernel, Biased)
+            rows = spread_indices(len(Z), max(_FEWEST_CANDIDATES, _CANDIDATES_PER_CHOICE * count))
+            select = SELECTORS[self.active_selector]
+            return rows[select(Z[rows], count, kernel.base, state.noise, training.rng)]
+        rows = np.asarray(self.active_selector(Z.copy(), count, training.rng))
         valid = rows.shape == (count,) and rows.dtype.kind in "iu"
         if not valid or len(np.intersect1d(rows, np.arange(len(Z)))) != count:
             raise ValueError(
@@ -126,30 +144,59 @@ class SparseGPLVM(BaseGPReducer):
             )
         return rows
 
-    def _train(
-        self,
-        data: Data,
-        kernel: Kernel,
-        start: Parameters,
-        schedule: Schedule,
-        workers: Workers,
-        rng: np.random.RandomState,
-    ) -> Parameters:
-        self.n_active_ = min(self.n_active, len(data.X))
+    def _train(self, training: Training, start: State) -> tuple[State, GPDecoder]:
+        self.n_active_ = min(self.n_active, len(start.Z))
+        train = self._train_inducing if self.approximation == "inducing" else self._train_active_set
         with single_threaded_blas():
-            if self.approximation == "inducing":
-                active = self._select(kernel, start, rng)
-                start = start | {"Z_inducing": start["Z"][active], "active": active}
-                return InducingModel(data, kernel, workers).train(start, schedule)
-            select = partial(self._select, kernel, rng=rng)
-            return train_active_set(data, kernel, start, select, schedule, workers)
+            return train(training, start)
 
-    def _finish(
-        self, data: Data, kernel: Kernel, parameters: Parameters, distinct: Array, workers: Workers
-    ) -> GPDecoder:
-        active = parameters["active"]
-        self.active_indices_ = distinct[active]
+    def _note_active(self, training: Training, state: State, chosen: Array) -> None:
+        rows = training.sample.rows(len(state.Z))
+        self.active_indices_ = training.distinct[rows[chosen]]
+
+    def _chooser(self, training: Training) -> Choose:
+        def choose(state: State, count: int) -> Array:
+            chosen = self._select(training, state, count)
+            self._note_active(training, state, chosen)
+            return state.Z[chosen]
+
+        return choose
+
+    def _train_inducing(self, training: Training, start: State) -> tuple[State, GPDecoder]:
+        model = InducingModel(training.sample.data, training.kernel, training.workers)
+        stages = Stages(model, training.sample, self.n_active_, training.schedule)
+        choose = self._chooser(training)
+        count = self.n_active_ if callable(self.active_selector) else stages.n_first_inducing
+        first = start.through(choose(start, count))
+        return _tidied(training, model, stages.train(first, choose))
+
+    def _train_active_set(self, training: Training, start: State) -> tuple[State, GPDecoder]:
+        sample = training.sample
+        state, active = train_active_set(
+            sample.data.subset(sample.first_rows),
+            training.kernel,
+            start,
+            partial(self._select, training, count=self.n_active_),
+            training.schedule,
+            training.workers,
+        )
+        self._note_active(training, state, active)
+        if len(active) == len(sample.data):
+            return _tidied(training, ExactModel(sample.data, training.kernel), state)
+
+        # The active rows alone would decode no better than PCA, so all rows teach the decoder.
+        model = InducingModel(sample.data, training.kernel, training.workers)
+        schedule = Schedule(_DECODER_ITERATIONS, self.tol, self.solver)
+        stages = Stages(model, sample, self.n_active_, schedule)
+        found = stages.complete(state.through(state.Z[active]), self._chooser(training))
+        return _tidied(training, model, found)
+
+    def _warn_if_unfinished(self, n_values: float) -> None:
+        # Rounds of an active set each change the objective, so their losses never settle.
         if self.approximation == "inducing":
-            return InducingModel(data, kernel, workers).decoder(parameters)
-        own = parameters | {"Z": parameters["Z"][active]}
-        return ExactModel(data.subset(active), kernel).decoder(own)
+            super()._warn_if_unfinished(n_values)
+
+
+def _tidied(training: Training, model: LatentModel[S], state: S) -> tuple[State, GPDecoder]:
+    state = training.tidy(state)
+    return state, model.decoder(state)

@@ -13,7 +13,7 @@ from .._core import Array
 from .._core.data.scaling import ColumnSummary
 from .._core.gplvm.encoder import Posterior
 from .._core.numerics.linalg import spread_indices
-from .._core.numerics.memory import require_memory
+from .._core.numerics.memory import curvature_bytes, require_memory
 from .._core.numerics.parallel import blocks, count_threads
 from .._core.vae.model import VAE, layer_sizes
 from .._core.vae.network import count_parameters
@@ -27,6 +27,7 @@ LIKELIHOODS = ("auto", "bernoulli", "gaussian")
 _EPOCHS = 50  # Siddique (2018), Table 7
 _FEWEST_STEPS = 1000
 _NOISE_ROWS = 200
+_SETTLING_SHARE = 1 / 3  # of the epochs, in which the rate falls to zero
 
 
 def _looks_like_images(X: Array, low: float, high: float) -> bool:
@@ -79,9 +80,12 @@ class VAEReducer(BaseReducer):
         The latents of the rows last given to ``fit`` or ``partial_fit``.
     likelihood_ : str
         The likelihood used in training.
+    feature_sensitivity_ : ndarray of shape (n_components, n_features)
+        How far a feature typically moves, in its own units, when a component moves by its
+        deviation.
     noise_variance_ : float
         The variance of the residuals, in squared units of the training data. ``fit`` measures it
-        on rows that it holds back until the last epochs. Deviations and scores use a
+        on rows that it holds back until the rate falls. Deviations and scores use a
         Gaussian of this variance whatever the likelihood, so they can be compared.
     n_iter_ : int
         Epochs run.
@@ -153,9 +157,12 @@ class VAEReducer(BaseReducer):
         sizes = self._sizes(n_features)
         batch = min(self.batch_size, n_rows) * sum(sizes[0] + sizes[1])
         require_memory(
-            5.0 * n_rows * n_features + 32 * sum(map(count_parameters, sizes)) + 24 * batch,
+            5.0 * n_rows * n_features
+            + 32 * sum(map(count_parameters, sizes))
+            + 24 * batch
+            + curvature_bytes(self.n_components),
             f"VAEReducer on {n_rows:,} x {n_features:,} values",
-            "Lower hidden_layer_sizes or batch_size, or feed the rows to partial_fit in parts.",
+            "Lower n_components, hidden_layer_sizes or batch_size, or give parts to partial_fit.",
         )
 
     def _start(self, X: Array, columns: ColumnSummary) -> None:
@@ -205,10 +212,11 @@ class VAEReducer(BaseReducer):
 
         best, best_epoch, kept = np.inf, 0, {}
         for epoch in tqdm(range(epochs), desc=type(self).__name__, disable=not self.verbose):
-            rate = self.learning_rate_init * min(1.0, 3 * (1 - epoch / epochs))
+            share = min(1.0, (1 - epoch / epochs) / _SETTLING_SHARE)
+            rate = self.learning_rate_init * share
             # A network can fit its own rows to any precision, so the noise is learned from rows
-            # that it has not seen. They join in for the last tenth.
-            holding = self.early_stopping or epoch < 0.9 * epochs
+            # that it has not seen. They join in once the rate falls.
+            holding = self.early_stopping or share == 1
             self.loss_curve_.append(trainer.run(rest if holding else order, rate)[0])
             if holding:
                 trainer.follow(trainer.run(held_out, spread=0)[1], len(rest))

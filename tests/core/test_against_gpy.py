@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sklearn_lvbo._core.data.missing import Data
-from sklearn_lvbo._core.gplvm.objectives import BayesianModel, ExactModel, InducingModel, noise_of
+from sklearn_lvbo._core.gplvm.objectives import BayesianModel, ExactModel, InducingModel
+from sklearn_lvbo._core.gplvm.state import BayesianState, InducingState
 from sklearn_lvbo._core.kernels.latent import RBF, Biased
 from sklearn_lvbo._core.numerics.linalg import JITTER
 
@@ -34,7 +35,8 @@ def assert_same_predictions(decoder, oracle, Z):
 @given(st.integers(0, 1000), st.sampled_from([12, 700]), st.integers(1, 4), st.integers(2, 6))
 def test_bayesian_bound_gradients_predictions_and_metric(seed, n, q, m):
     X, p = draw(seed, n, q, m)
-    kernel, Z_var, noise = RBF(p["theta"]), np.exp(p["log_var"]), noise_of(p)
+    state = BayesianState(**p)
+    kernel, Z_var, noise = RBF(state.theta), state.Z_var, state.noise
     model = BayesianModel(Data(X), kernel)
     oracle = GPy.models.BayesianGPLVM(
         X,
@@ -48,7 +50,7 @@ def test_bayesian_bound_gradients_predictions_and_metric(seed, n, q, m):
     oracle.likelihood.variance[:] = noise
     oracle.Z[:] = p["Z_inducing"]  # GPy caches gradients until an input is set
 
-    loss, gradients = model.objective(p)
+    loss, gradients = model.objective(state)
     assert_close(-loss, oracle.log_likelihood().item(), 1e-9)
     assert_close(-gradients["Z"], oracle.X.mean.gradient, 1e-6)
     assert_close(-gradients["log_var"], oracle.X.variance.gradient * Z_var, 1e-6)
@@ -59,7 +61,7 @@ def test_bayesian_bound_gradients_predictions_and_metric(seed, n, q, m):
         oracle.grad_dict["dL_dKmm"]
     )  # our jitter moves with the variance
     assert_close(-gradients["theta"], d_theta, 1e-6)
-    decoder, new = model.decoder(p), p["Z"][:5] + 0.1
+    decoder, new = model.decoder(state), p["Z"][:5] + 0.1
     assert_same_predictions(decoder, oracle, new)
     assert_close(decoder.metric(new), oracle.predict_wishart_embedding(new), 1e-6)
 
@@ -78,11 +80,12 @@ def test_point_models(model_type):
         )
         oracle.inference_method.const_jitter = JITTER * kernel.diag(p["Z"])[0]
         oracle.Z[:] = p["Z_inducing"]
-    oracle.likelihood.variance[:] = noise_of(p)
+    state = InducingState(**p)
+    oracle.likelihood.variance[:] = state.noise
     model = model_type(Data(X), kernel)
-    loss, gradients = model.objective(p)
+    loss, gradients = model.objective(state)
     latent_prior = -0.5 * np.sum(p["Z"] ** 2 + np.log(2 * np.pi))
     assert_close(-loss, np.ravel(oracle.log_likelihood())[0] + latent_prior, 1e-6)
     assert_close(-gradients["Z"], oracle.X.gradient - p["Z"], 1e-6)
     assert_close(-gradients["theta"], oracle.kern.gradient * np.exp(p["theta"]), 1e-5)
-    assert_same_predictions(model.decoder(p), oracle, p["Z"][:5] + 0.1)
+    assert_same_predictions(model.decoder(state), oracle, p["Z"][:5] + 0.1)

@@ -1,5 +1,7 @@
 """Every gradient of the GP cores, against finite differences."""
 
+from dataclasses import fields, replace
+
 import GPy
 import numpy as np
 import pytest
@@ -10,15 +12,12 @@ from sklearn_lvbo._core.data.missing import Data
 from sklearn_lvbo._core.gp.exact import marginal_likelihood
 from sklearn_lvbo._core.gplvm.encoder import PointEncoder, VariationalEncoder
 from sklearn_lvbo._core.gplvm.objectives import BayesianModel, ExactModel, InducingModel
+from sklearn_lvbo._core.gplvm.state import BayesianState, InducingState, State
 from sklearn_lvbo._core.kernels.gpy import GPY_KERNELS, GPyKernel
 from sklearn_lvbo._core.kernels.latent import RBF, Biased
 
 KERNELS = ["rbf", "biased", *GPY_KERNELS, "sum"]
-MODELS = {
-    BayesianModel: ["Z", "log_var", "Z_inducing", "theta", "log_noise"],
-    InducingModel: ["Z", "Z_inducing", "theta", "log_noise"],
-    ExactModel: ["Z", "theta", "log_noise"],
-}
+MODELS = {BayesianModel: BayesianState, InducingModel: InducingState, ExactModel: State}
 
 
 def make_kernel(name):
@@ -44,18 +43,20 @@ def make_problem(model_type, kernel_name, gaps):
         "theta": kernel.theta + 0.1,
         "log_noise": np.array(-1.0),
     }
-    return model_type(Data(X, observed), kernel), {k: parameters[k] for k in MODELS[model_type]}
+    kind = MODELS[model_type]
+    state = kind(**{field.name: parameters[field.name] for field in fields(kind)})
+    return model_type(Data(X, observed), kernel), state
 
 
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("model_type", MODELS)
 def test_training_gradients(model_type, kernel, gaps):
-    model, parameters = make_problem(model_type, kernel, gaps)
-    gradients = model.objective(parameters)[1]
-    for name, value in parameters.items():
+    model, state = make_problem(model_type, kernel, gaps)
+    gradients = model.objective(state)[1]
+    for name, value in state.parameters.items():
         expected = numeric_gradient(
-            lambda x, k=name: model.objective(parameters | {k: x})[0], value
+            lambda x, k=name: model.objective(replace(state, **{k: x}))[0], value
         )
         np.testing.assert_allclose(gradients[name], expected, rtol=1e-5, atol=1e-6, err_msg=name)
 
@@ -64,18 +65,18 @@ def test_training_gradients(model_type, kernel, gaps):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("encoder_type", [PointEncoder, VariationalEncoder])
 def test_row_gradients(encoder_type, kernel, gaps):
-    model, parameters = make_problem(BayesianModel, kernel, gaps)
-    encoder = encoder_type(model.decoder(parameters), parameters["Z"])
-    loss, rows = encoder.loss(model.data.X, model.data.observed), np.array([1, 4, 5])
-    x = parameters["Z"][rows]
+    model, state = make_problem(BayesianModel, kernel, gaps)
+    encoder = encoder_type(model.decoder(state), state.Z)
+    loss, rows = encoder.loss(encoder.rows(model.data.X, model.data.observed)), np.array([1, 4, 5])
+    x = state.Z[rows]
     if encoder_type is VariationalEncoder:
-        x = np.hstack([x, parameters["log_var"][rows]])
+        x = np.hstack([x, state.log_var[rows]])
     assert_close(loss(x, rows)[1], numeric_gradient(lambda x: loss(x, rows)[0].sum(), x), 1e-6)
 
 
 def test_exact_model_with_gaps_is_a_separate_gp_for_each_column():
-    model, parameters = make_problem(ExactModel, "biased", gaps=True)
-    decoder, X, Z = model.decoder(parameters), model.data.X, parameters["Z"]
+    model, state = make_problem(ExactModel, "biased", gaps=True)
+    decoder, X, Z = model.decoder(state), model.data.X, state.Z
     K, new = decoder.kernel(Z), Z[:3] + 0.3
     total = 0.0
     for j, seen in enumerate(model.data.observed.T):
@@ -91,12 +92,12 @@ def test_exact_model_with_gaps_is_a_separate_gp_for_each_column():
 
 @pytest.mark.parametrize("model_type", [BayesianModel, InducingModel])
 def test_sparse_model_with_gaps_is_a_separate_gp_for_each_column(model_type):
-    model, parameters = make_problem(model_type, "rbf", gaps=True)
-    decoder, new, total = model.decoder(parameters), parameters["Z"][:3] + 0.3, 0.0
+    model, state = make_problem(model_type, "rbf", gaps=True)
+    decoder, new, total = model.decoder(state), state.Z[:3] + 0.3, 0.0
     for j, seen in enumerate(model.data.observed.T):
         alone = model_type(Data(model.data.X[seen, j : j + 1]), model.kernel)
-        own = {k: v[seen] if k in ("Z", "log_var") else v for k, v in parameters.items()}
-        total += alone._gp(own).bound.value
+        own = state.with_rows(state.by_row[seen])
+        total += alone.gp(own).bound.value
         assert_close(decoder.mean(new)[:, j], alone.decoder(own).mean(new)[:, 0], 1e-9)
         assert_close(decoder.variance(new)[:, j], alone.decoder(own).variance(new)[:, 0], 1e-9)
-    assert_close(model._gp(parameters).bound.value, total, 1e-10)
+    assert_close(model.gp(state).bound.value, total, 1e-10)

@@ -10,9 +10,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from sklearn_lvbo._core.data.missing import Data
 from sklearn_lvbo._core.data.scaling import summarize_columns, summarize_rows
 from sklearn_lvbo._core.gp.psi import RBFPsi
-from sklearn_lvbo._core.gplvm.active_set import SELECTORS, ivm
 from sklearn_lvbo._core.gplvm.encoder import PointEncoder
 from sklearn_lvbo._core.gplvm.objectives import ExactModel
+from sklearn_lvbo._core.gplvm.selectors import SELECTORS, ivm
+from sklearn_lvbo._core.gplvm.state import State
 from sklearn_lvbo._core.kernels.gpy import GPyKernel
 from sklearn_lvbo._core.kernels.latent import RBF
 from sklearn_lvbo._core.numerics.parallel import count_threads, single_threaded_blas
@@ -67,12 +68,12 @@ def test_selectors_give_distinct_rows_even_among_equal_latents(name):
 def test_leaving_a_row_out_equals_refitting_without_it():
     rng = np.random.default_rng(0)
     X, Z = rng.normal(size=(8, 3)), rng.normal(size=(8, 2))
-    p = {"Z": Z, "theta": KERNEL.theta, "log_noise": np.array(-2.0)}
-    whole = PointEncoder(ExactModel(Data(X), KERNEL).decoder(p), Z)
-    rest = PointEncoder(ExactModel(Data(X[1:]), KERNEL).decoder(p | {"Z": Z[1:]}), Z)
+    state = State(Z, KERNEL.theta, np.array(-2.0))
+    whole = PointEncoder(ExactModel(Data(X), KERNEL).decoder(state), Z)
+    rest = PointEncoder(ExactModel(Data(X[1:]), KERNEL).decoder(state.with_rows(Z[1:])), Z)
     arguments = Z[:1] + 0.2, np.array([0])
-    left_out = whole.loss(X, None, leave_out=np.arange(8))(*arguments)
-    for actual, expected in zip(left_out, rest.loss(X, None)(*arguments), strict=True):
+    left_out = whole.loss(whole.rows(X, None), leave_out=np.arange(8))(*arguments)
+    for actual, expected in zip(left_out, rest.loss(rest.rows(X, None))(*arguments), strict=True):
         assert_close(actual, expected, 1e-9)
 
 

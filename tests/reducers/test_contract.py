@@ -14,14 +14,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM, VAEReducer
-from sklearn_lvbo._core.numerics import memory
 
 REDUCERS = {
     "bayesian": BayesianGPLVM(n_inducing=25, max_iter=80),
     "exact": GPLVM(max_iter=80),
     "active_set": SparseGPLVM(n_active=40, max_iter=8),
     "inducing": SparseGPLVM(n_active=25, approximation="inducing", max_iter=80),
-    "vae": VAEReducer(hidden_layer_sizes=(64,), learning_rate_init=5e-3, max_iter=400),
+    "vae": VAEReducer(hidden_layer_sizes=(64,), learning_rate_init=5e-3),
 }
 X, HELD_OUT = np.split(manifold(), [60])
 pytestmark = [
@@ -41,7 +40,7 @@ def fitted(name):
 
 def good(name):
     """A round trip well under that of PCA, which is 0.115."""
-    return 0.075 if name == "vae" else 0.015
+    return 0.045 if name == "vae" else 0.015
 
 
 def test_members(name):
@@ -89,7 +88,8 @@ def test_narrow_and_read_only_types(name):
     single, bytes_ = X.astype(np.float32), np.round(127 * (X + 1)).astype(np.uint8)
     single.flags.writeable = bytes_.flags.writeable = False
     assert round_trip(make(name).fit(single), HELD_OUT) < good(name)
-    assert round_trip(make(name).fit(bytes_), 127 * (HELD_OUT + 1)) / 127 < good(name)
+    fits = (make(name, random_state=seed).fit(bytes_) for seed in range(3))
+    assert np.mean([round_trip(fit, 127 * (HELD_OUT + 1)) for fit in fits]) / 127 < good(name)
 
 
 def test_repeated_rows_change_nothing(name):
@@ -175,9 +175,32 @@ def test_one_component_and_far_latents(name):
 
 
 def test_too_large_a_fit_is_refused(name, monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 1e4)
+    monkeypatch.setenv("SKLEARN_LVBO_MEMORY_GB", "1e-5")
     with pytest.raises(MemoryError, match=r"GB.*(SparseGPLVM or|VAEReducer\.|partial_fit)"):
         make(name).fit(X)
+
+
+def test_a_million_components_are_refused_by_name(name):
+    with pytest.raises(MemoryError, match="n_components"):
+        make(name, n_components=10**6).fit(X)
+
+
+def test_feature_sensitivity_is_the_slope_times_the_spread_in_the_users_units(name):
+    model = make(name).fit(np.insert(50 * X, 3, 7, axis=1))
+    Z = model.embedding_
+    for k, step in enumerate(np.diag(1e-3 * Z.std(axis=0))):
+        change = 500 * (model.inverse_transform(Z + step) - model.inverse_transform(Z - step))
+        assert_close(model.feature_sensitivity_[k], np.sqrt(np.mean(change**2, axis=0)), 0.02)
+    assert (model.feature_sensitivity_[:, 3] == 0).all()
+
+
+def test_latent_intervals_cover_the_point_that_made_a_row(name):
+    train, test = np.split(manifold(400, noise=0.1, seed=3), [100])
+    model = make(name).fit(train)
+    Z = model.transform(test)
+    rows = np.random.default_rng(0).normal(*model.inverse_transform(Z, return_std=True))
+    found, std = model.transform(rows, return_std=True)
+    assert 0.85 < np.mean(np.abs(found - Z) < 1.96 * std) < 0.995
 
 
 def test_the_global_generator_plays_no_part(name):

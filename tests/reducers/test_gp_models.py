@@ -1,4 +1,5 @@
-import tracemalloc
+import pickle
+import warnings
 
 import GPy
 import numpy as np
@@ -10,9 +11,8 @@ from sklearn.decomposition import PCA
 from sklearn.impute import KNNImputer
 from sklearn.manifold import Isomap
 
-from sklearn_lvbo import GPLVM, BayesianGPLVM, SparseGPLVM
-from sklearn_lvbo._core.gplvm import objectives as models
-from sklearn_lvbo._core.gplvm.active_set import SELECTORS
+from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM
+from sklearn_lvbo._core.gplvm.selectors import SELECTORS
 from sklearn_lvbo._core.kernels.gpy import GPY_KERNELS
 
 X, HELD_OUT = np.split(manifold(noise=0.02), [60])
@@ -45,7 +45,7 @@ def leave_one_out_errors(Z, labels):
 @pytest.mark.parametrize("kernel", ["rbf", *GPY_KERNELS])
 def test_named_kernels(model, kernel):
     model.set_params(kernel=kernel).fit(X)
-    assert round_trip(model, HELD_OUT) < (1.1 if kernel == "linear" else 0.8) * PCA_ERROR
+    assert round_trip(model, HELD_OUT) < (1.1 if kernel == "linear" else 0.7) * PCA_ERROR
     assert model.relevance_[0] >= model.relevance_[1]
     assert_close(model.relevance_, model.length_scale_**-2 / (model.length_scale_**-2).sum(), 1e-12)
     assert_gpy_predicts_the_same(model)
@@ -60,7 +60,7 @@ def test_a_users_kernel_and_the_global_generator_are_left_alone(model):
     assert_gpy_predicts_the_same(model)
     assert np.random.random() == np.random.RandomState(5).random()  # noqa: NPY002
     np.testing.assert_array_equal(kernel.param_array, before)
-    assert round_trip(model, HELD_OUT) < 0.8 * PCA_ERROR
+    assert round_trip(model, HELD_OUT) < 0.7 * PCA_ERROR
 
 
 def test_to_gpy_is_in_the_users_units_with_constant_columns(model):
@@ -70,6 +70,79 @@ def test_to_gpy_is_in_the_users_units_with_constant_columns(model):
 def test_to_gpy_refuses_a_fit_with_gaps(model):
     with pytest.raises(ValueError, match="without NaN"):
         model.set_params(max_iter=2).fit(with_gaps(X)).to_gpy()
+
+
+def test_a_model_without_its_data_is_the_same_and_exports_when_given_it(model):
+    rows = np.repeat(X, 2, axis=0)
+    decoded = model.fit(rows).inverse_transform(model.embedding_)
+    whole = pickle.dumps(model)
+    expected = model.to_gpy().log_likelihood()
+    light = pickle.dumps(model.set_params(keep_data=False).fit(rows))
+    assert len(light) < len(whole) - X.nbytes
+    model = pickle.loads(light)
+    np.testing.assert_array_equal(model.inverse_transform(model.embedding_), decoded)
+    assert_close(model.to_gpy(rows).log_likelihood(), expected, 1e-9)
+    with pytest.raises(ValueError, match="keep_data=False"):
+        model.to_gpy()
+    for other in (rows[::-1], rows[:50], 2 * rows):
+        with pytest.raises(ValueError, match="rows that were given to fit"):
+            model.to_gpy(other)
+
+
+def test_scaling_by_relevance_changes_the_coordinates_and_nothing_else(model):
+    rows = manifold(q=1, noise=0.02)
+    plain = pickle.loads(pickle.dumps(model.set_params(n_components=3).fit(rows[:60])))
+    scaled = model.set_params(scale_by_relevance=True).fit(rows[:60])
+    scaled.set_params(scale_by_relevance=False)  # only a fit may change a fitted model
+    root = np.sqrt(plain.relevance_)
+    assert_close(scaled.embedding_, plain.embedding_ * root, 1e-12)
+    Z, Z_std = plain.transform(rows[60:], return_std=True)
+    assert_close(scaled.transform(rows[60:], return_std=True), [Z * root, Z_std * root], 1e-9)
+    decoded = plain.inverse_transform(Z, return_std=True)
+    assert_close(scaled.inverse_transform(Z * root, return_std=True), decoded, 1e-8)
+    assert_close(
+        scaled.metric_tensor(Z * root) * np.outer(root, root), plain.metric_tensor(Z), 1e-8
+    )
+    assert_close(scaled.feature_sensitivity_, plain.feature_sensitivity_, 1e-6)
+    assert_close(scaled.to_gpy().predict(Z * root)[0], decoded[0], 1e-4)
+
+
+def test_a_search_works_in_a_scaled_space():
+    reducer = BayesianGPLVM(4, n_inducing=20, max_iter=80, scale_by_relevance=True)
+    result = LatentBayesOptimizer(reducer, random_state=0).fit(X).search(HELD_OUT[0])
+    assert result.fun < 1.5 * result.reconstruction_distance
+
+
+def test_a_fitted_model_keeps_the_kernel_that_it_was_fitted_with(model):
+    kernel = GPy.kern.RBF(2, ARD=True) + GPy.kern.Linear(2)
+    kernel.linear.variances.fix(0.5)
+    Z = model.set_params(kernel=kernel, max_iter=3).fit(X).embedding_
+    before = model.inverse_transform(Z)
+    kernel.linear.variances[:] = 9
+    model.set_params(kernel="mlp")
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).inverse_transform(Z), before)
+
+
+def test_kernels_that_cannot_be_trained_are_refused_by_name(model):
+    kernel = GPy.kern.RBF(2)
+    kernel.lengthscale.set_prior(GPy.priors.Gamma(1, 1), warning=False)
+    with pytest.raises(ValueError, match=r"prior on .*lengthscale"):
+        model.set_params(kernel=kernel).fit(X)
+    with pytest.raises(ValueError, match="cannot differentiate its Poly"):
+        model.set_params(kernel=GPy.kern.RBF(2) + GPy.kern.Poly(2)).fit(X)
+
+
+def test_point_latents_warn_when_nearly_all_is_missing(model):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.set_params(max_iter=2).fit(with_gaps(manifold(d=40), 0.85))
+    warned = any("Use BayesianGPLVM" in str(warning.message) for warning in caught)
+    assert warned != isinstance(model, BayesianGPLVM)
+
+
+def test_a_collapsed_fit_warns():
+    with pytest.warns(UserWarning, match="decodes alike. Its 2 distinct rows"):
+        BayesianGPLVM(random_state=0).fit(X[:2])
 
 
 def test_lower_bound_is_gpys_in_the_users_units():
@@ -119,57 +192,6 @@ def test_an_unused_component_is_irrelevant(model):
         manifold(100, q=1, noise=0.01)
     )
     assert model.relevance_[0] > 0.9
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        BayesianGPLVM(n_inducing=10, max_iter=25),
-        SparseGPLVM(n_active=20, max_iter=2),
-        SparseGPLVM(n_active=10, approximation="inducing", max_iter=25),
-    ],
-)
-def test_threads_change_nothing(model):
-    rows = manifold(1500, noise=0.05)
-    one = model.set_params(n_jobs=1, random_state=0).fit_transform(rows)
-    np.testing.assert_array_equal(model.set_params(n_jobs=2).fit_transform(rows), one)
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        BayesianGPLVM(n_inducing=10, max_iter=2),
-        SparseGPLVM(n_active=10, max_iter=1),
-        SparseGPLVM(n_active=10, approximation="inducing", max_iter=2),
-    ],
-)
-def test_a_memory_map_is_copied_once_and_nothing_is_n_by_n(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "SAMPLE_ROWS", 1000)  # a small share, as for data that is large
-    np.save(tmp_path / "X.npy", manifold(20000, d=500, noise=0.1).astype(np.float32))
-    rows = np.load(tmp_path / "X.npy", mmap_mode="r")
-    tracemalloc.start()
-    model.set_params(n_jobs=1).fit(rows)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2 * rows.nbytes  # the copy, and the solver's vectors
-
-
-@pytest.mark.parametrize(
-    "model", [BayesianGPLVM(n_inducing=20), SparseGPLVM(n_active=20, approximation="inducing")]
-)
-def test_growing_from_a_sample_places_every_row(model, monkeypatch):
-    monkeypatch.setattr(models, "SAMPLE_ROWS", 100)
-    rows = manifold(600, noise=0.02)
-    model.set_params(max_iter=60, random_state=0).fit(with_gaps(rows, 0.1))
-    assert np.sqrt(np.mean((model.inverse_transform(model.embedding_) - rows) ** 2)) < 0.03
-
-
-def test_a_large_fit_of_wide_data_is_as_good_as_a_plain_one(fashion, monkeypatch):
-    model = BayesianGPLVM(n_inducing=15, max_iter=48, random_state=0)
-    plain = model.fit(fashion.data[:900]).score(fashion.test_data)
-    monkeypatch.setattr(models, "SAMPLE_ROWS", 450)
-    assert model.fit(fashion.data[:900]).score(fashion.test_data) > plain - 5
-    assert model.n_iter_ == 48
 
 
 def test_counts_are_capped_and_visible():

@@ -8,11 +8,11 @@ from .. import Array
 from ..numerics.linalg import row_dots, spread_indices
 from ..numerics.parallel import blocks
 
-_BLOCK_VALUES = 2**19
+_BLOCK_VALUES = 2**17
 
 
 def row_blocks(X: Array) -> list[slice]:
-    """Blocks of a few megabytes."""
+    """Blocks of about a megabyte."""
     return blocks(len(X), _BLOCK_VALUES // X.shape[1])
 
 

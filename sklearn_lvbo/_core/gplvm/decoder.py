@@ -35,10 +35,35 @@ class GPDecoder:
     observed: Array | None = None
 
     @cached_property
+    def _span(self) -> tuple[Array, Array]:
+        """Orthonormal axes that span the decoded rows, and the weights along them."""
+        axes, triangle = np.linalg.qr(self.weights.T)
+        return axes, triangle.T
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.weights.shape[1] > len(self.weights) + 1
+
+    @property
     def root(self) -> Array:
-        """A matrix R with R R' = weights weights' and at most as many columns as rows."""
-        m, d = self.weights.shape
-        return self.weights if d <= m else np.transpose(np.linalg.qr(self.weights.T, mode="r"))
+        """A matrix R with R R' = weights weights', and few columns."""
+        return self._span[1] if self._is_wide else self.weights
+
+    @cached_property
+    def narrow(self) -> "GPDecoder":
+        """The decoder for rows that ``narrowed`` gives. Its errors are the same, and cheaper."""
+        if not self._is_wide:
+            return self
+        weights = np.pad(self.root, [(0, 0), (0, 1)])
+        return GPDecoder(self.kernel, self.noise, self.support, weights, self.whitener)
+
+    def narrowed(self, X: Array) -> Array:
+        """Complete rows' coordinates in the decoded rows' span, then their distance from it."""
+        if not self._is_wide:
+            return X
+        along = X @ self._span[0]
+        across = np.sqrt(np.maximum(row_dots(X, X) - row_dots(along, along), 0))
+        return np.column_stack([along, across])
 
     @cached_property
     def precision(self) -> Array:
@@ -91,6 +116,10 @@ class GPDecoder:
                 count = d if observed is None else observed[rows].sum(axis=1)[:, None, None]
                 G[rows] += count * (prior - known @ known.transpose(0, 2, 1))
         return (G + G.transpose(0, 2, 1)) / 2
+
+    def curvature(self, Z: Array, observed: Array | None) -> Array:
+        """The Gauss-Newton curvature of a row's negative log joint."""
+        return add_diagonal(self.metric(Z, observed, expected=False) / self.noise, 1)
 
     def squared_error(self, Z: Array, X: Array, observed: Array | None) -> tuple[Array, Array]:
         """Each row's squared error, and its gradient for Z."""

@@ -1,15 +1,17 @@
-"""The objectives of the GP latent variable models, and the loop that trains them."""
+"""The GP latent variable models: each one's loss, its decoder, and how its rows change places."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
 from .. import Array
 from ..data.missing import Data, take
-from ..gp.collapsed import SparseGP, kl_from_prior
+from ..gp.collapsed import kl_from_prior
 from ..gp.exact import marginal_likelihood
+from ..gp.local import MANY_INDUCING, ROUGH_REACH, LocalSparseGP, split_rbf
+from ..gp.sparse import SparseGP
 from ..kernels.latent import Kernel
 from ..numerics.linalg import (
     LOG_2PI,
@@ -18,204 +20,226 @@ from ..numerics.linalg import (
     semidefinite_root,
     spread_indices,
 )
-from ..numerics.optimize import Parameters, minimize_scaled
+from ..numerics.optimize import Parameters
 from ..numerics.parallel import SERIAL, Workers
-from ..numerics.rowwise import minimize_rows
 from .decoder import GPDecoder
-from .encoder import Encoder, PointEncoder, VariationalEncoder, mismatch
+from .encoder import Encoder, PointEncoder, VariationalEncoder
+from .leave_one_out import better_places
+from .moves import Mover
+from .state import NOISE_FLOOR, BayesianState, InducingState, State
 
-NOISE_FLOOR = 1e-6  # of the data's variance
 HYPERPRIOR_STD = 2.0
-SAMPLE_ROWS = 8000
 
-_BY_ROW = ("Z", "log_var")
+_METRIC_ROWS = 256  # enough to average the latents' curvature
+_INFORMATIVE_POINTS = 100  # the kernel's curvature grows with the support up to about here
+_INDUCING_STEP = 3.0  # times what the rows that share an inducing point would give
+_RESTART_ITERATIONS = 3
+_PLACING_ITERATIONS = 20
 
-
-def noise_of(parameters: Parameters) -> float:
-    """The noise variance: ``log_noise`` sets its excess over the floor."""
-    return NOISE_FLOOR + float(np.exp(parameters["log_noise"]))
-
-
-def starting_parameters(Z: Array, kernel: Kernel) -> Parameters:
-    """Latents, the kernel as it is, and noise at a tenth of the data's variance."""
-    return {"Z": Z, "theta": kernel.theta, "log_noise": np.array(np.log(0.1))}
+S = TypeVar("S", bound=State)
+Steps = dict[str, Array | float]
 
 
-def _noise_chain(parameters: Parameters) -> float:
-    return 1 - NOISE_FLOOR / noise_of(parameters)
+def _noise_chain(state: State) -> float:
+    return 1 - NOISE_FLOOR / state.noise
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """How long to train, with what, and whom to tell each iteration's loss."""
-
-    max_iter: int
-    tol: float
-    solver: str
-    report: Callable[[float], None]
-    restart_often: bool = False
-
-
-class LatentModel(ABC):
-    """A loss over named parameters, and the decoder that they imply."""
-
-    encoder_type: type[Encoder] = PointEncoder
+class LatentModel(ABC, Generic[S]):
+    """A loss over a state, and the decoder that the state implies."""
 
     def __init__(self, data: Data, kernel: Kernel, workers: Workers = SERIAL) -> None:
-        self.data, self.kernel, self.workers = data, kernel, workers
+        self.data = data
+        self.kernel = kernel
+        self.workers = workers
 
     @abstractmethod
-    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
+    def objective(self, state: S) -> tuple[float, Parameters]:
         """The loss and its gradients."""
 
     @abstractmethod
-    def decoder(self, parameters: Parameters) -> GPDecoder:
-        """The predictor at these parameters."""
+    def decoder(self, state: S) -> GPDecoder:
+        """The predictor at this state."""
 
     @abstractmethod
-    def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
+    def restart(self, state: S, decoder: GPDecoder) -> S:
         """Move rows that are explained better elsewhere, where no gradient would take them."""
 
     def _with_priors(
-        self, parameters: Parameters, value: float, gradients: Parameters
+        self, state: S, value: float, gradients: Parameters
     ) -> tuple[float, Parameters]:
         """The negative log posterior of a model with point latents."""
-        Z, shift = parameters["Z"], (parameters["theta"] - self.kernel.theta) / HYPERPRIOR_STD
+        Z = state.Z
+        shift = (state.theta - self.kernel.theta) / HYPERPRIOR_STD
         gradients["Z"] = gradients["Z"] - Z
         gradients["theta"] = gradients["theta"] - shift / HYPERPRIOR_STD
-        gradients["log_noise"] = gradients["log_noise"] * _noise_chain(parameters)
+        gradients["log_noise"] = gradients["log_noise"] * _noise_chain(state)
         prior = -0.5 * (np.vdot(Z, Z) + Z.size * LOG_2PI + shift @ shift)
         return -float(value + prior), {name: -gradient for name, gradient in gradients.items()}
 
-    def steps(self, parameters: Parameters, decoder: GPDecoder) -> dict[str, Array | float]:
+    def steps(self, state: S, decoder: GPDecoder) -> Steps:
         """About one over the root of the loss's curvature in each parameter."""
-        (n, d), m = self.data.X.shape, len(decoder.support)
-        G = decoder.metric(parameters["Z"][spread_indices(n, 256)], expected=False)
-        step = (1 + np.einsum("nii->i", G) / (len(G) * decoder.noise)) ** -0.5
-        steps: dict[str, Array | float] = {
-            "Z": step,
-            "theta": (d * min(m, 100)) ** -0.5,
+        G = decoder.metric(state.Z[spread_indices(len(state.Z), _METRIC_ROWS)], expected=False)
+        informative = min(len(decoder.support), _INFORMATIVE_POINTS)
+        return {
+            "Z": (1 + np.einsum("nii->i", G) / (len(G) * decoder.noise)) ** -0.5,
+            "theta": (self.data.n_columns * informative) ** -0.5,
             "log_noise": (self.data.n_values / 2) ** -0.5,
         }
-        if "log_var" in parameters:
-            steps["log_var"] = 1.0
-        if "Z_inducing" in parameters:
-            steps["Z_inducing"] = 3 * step * (m / n) ** 0.5
-        return steps
-
-    def train(self, parameters: Parameters, schedule: Schedule) -> Parameters:
-        """Rounds of gradient steps, each rescaled, with a restart of stuck rows between."""
-        losses: list[float] = []
-
-        def report(loss: float) -> None:
-            losses.append(loss)
-            schedule.report(loss)
-
-        tol = schedule.tol * self.data.n_values
-        # Wide data pins latents so tightly that its first restart gains more than any steps.
-        wide = self.data.X.shape[1] >= 100
-        length = 6 if wide else 15
-        while (done := len(losses)) < schedule.max_iter:
-            decoder = self.decoder(parameters)
-            if done:
-                parameters = self.restart(parameters, decoder)
-            left = schedule.max_iter - done
-            parameters = minimize_scaled(
-                self.objective,
-                parameters,
-                self.steps(parameters, decoder),
-                max_iter=left if left < 1.5 * length else length,
-                tol=tol,
-                solver=schedule.solver,
-                report=report,
-            )
-            ran = len(losses) - done
-            if not ran or (done and abs(losses[done - 1] - losses[-1]) < tol * ran):
-                break
-            if not (wide and schedule.restart_often):
-                length = max(15, len(losses) // 3)
-        if not losses:
-            report(self.objective(parameters)[0])
-        return parameters
 
 
-class InducingModel(LatentModel):
+class ExactModel(LatentModel[State]):
+    """Point latents under the exact likelihood (Siddique 2018, section 2.2.1)."""
+
+    @property
+    def _X(self) -> Array:
+        return self.data.block(slice(None))
+
+    def objective(self, state: State) -> tuple[float, Parameters]:
+        kernel = self.kernel.with_theta(state.theta)
+        K = kernel(state.Z)
+        fit = marginal_likelihood(K, state.noise, self._X, self.data.observed)
+        d_theta, d_Z, _ = kernel.backward(fit.d_K, K, state.Z)
+        gradients = {"Z": d_Z, "theta": d_theta, "log_noise": np.array(fit.d_log_noise)}
+        return self._with_priors(state, fit.value, gradients)
+
+    def decoder(self, state: State) -> GPDecoder:
+        kernel = self.kernel.with_theta(state.theta)
+        observed = self.data.observed
+        K = kernel(state.Z)
+        fit = marginal_likelihood(K, state.noise, self._X, observed)
+        if observed is None:
+            whitener = inverse_factor(add_diagonal(K, state.noise)).T
+        else:
+            whitener = semidefinite_root(fit.precision)
+        return GPDecoder(kernel, state.noise, state.Z, fit.weights, whitener, observed=observed)
+
+    def restart(self, state: State, decoder: GPDecoder) -> State:
+        movers, places = better_places(decoder, self._X, self.data.observed)
+        before = self.objective(state)[0]
+        # Moves that help one by one can clash. Then keep the half that gains most.
+        while len(movers):
+            Z = state.Z.copy()
+            Z[movers] = places[movers]
+            if self.objective(state.with_rows(Z))[0] < before:
+                return state.with_rows(Z)
+            movers = movers[: len(movers) // 2]
+        return state
+
+
+class InducingModel(LatentModel[InducingState]):
     """Point latents, with the variational bound in place of the likelihood."""
 
-    def train(self, parameters: Parameters, schedule: Schedule) -> Parameters:
-        """With many rows, most iterations go on a sample: they move the layout just as far."""
-        n, early = len(self.data.X), 3 * schedule.max_iter // 4
-        if n <= 1.5 * SAMPLE_ROWS or not early:
-            return super().train(parameters, schedule)
-        # Many rows pin the decoder, so it is rows changing places that moves the layout.
-        schedule = replace(schedule, restart_often=True)
-        rows = np.sort(np.random.default_rng(0).choice(n, SAMPLE_ROWS, replace=False))
-        model = type(self)(self.data.subset(rows), self.kernel, self.workers)
-        losses: list[float] = []
+    encoder_type: type[Encoder] = PointEncoder
+    _last: tuple[InducingState, SparseGP | LocalSparseGP] | None = None
 
-        def report(loss: float) -> None:
-            losses.append(loss)
-            schedule.report(loss * n / SAMPLE_ROWS)
+    def on(self, data: Data) -> Self:
+        """The same model for other data."""
+        return type(self)(data, self.kernel, self.workers)
 
-        start = parameters | {k: parameters[k][rows] for k in _BY_ROW if k in parameters}
-        found = model.train(start, replace(schedule, max_iter=early, report=report))
-        parameters = parameters | {k: v for k, v in found.items() if k not in _BY_ROW}
-        parameters = self._reencode(parameters, model.decoder(found), found["Z"], max_iter=20)
-        return super().train(
-            parameters, replace(schedule, max_iter=schedule.max_iter - len(losses))
-        )
+    @property
+    def can_be_local(self) -> bool:
+        """Whether tiles of near inducing points, and quick moves, can serve."""
+        return self.data.observed is None and split_rbf(self.kernel) is not None
 
-    def _gp(self, parameters: Parameters) -> SparseGP:
-        return SparseGP(
-            self.data,
-            self.kernel.with_theta(parameters["theta"]),
-            noise_of(parameters),
-            parameters["Z"],
-            np.exp(parameters["log_var"]) if "log_var" in parameters else None,
-            parameters["Z_inducing"],
-            self.workers,
-        )
+    def _new_gp(self, state: InducingState) -> SparseGP | LocalSparseGP:
+        kernel = self.kernel.with_theta(state.theta)
+        shared = self.data, kernel, state.noise, state.Z
+        if self.can_be_local and state.Z_var is None:
+            return LocalSparseGP(*shared, state.Z_inducing, self.workers)
+        return SparseGP(*shared, state.Z_var, state.Z_inducing, self.workers)
 
-    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
-        gp = self._gp(parameters)
-        return self._with_priors(parameters, gp.bound.value, gp.gradients())
+    def gp(self, state: InducingState) -> SparseGP | LocalSparseGP:
+        """The sparse GP at a state. The last is kept, since the next round starts there."""
+        if self._last is None or not self._last[0].equals(state):
+            self._last = None  # frees its matrices first
+            self._last = state, self._new_gp(state)
+        return self._last[1]
 
-    def decoder(self, parameters: Parameters) -> GPDecoder:
-        bound, columns = self._gp(parameters).bound, self.data.columns
+    def objective(self, state: InducingState) -> tuple[float, Parameters]:
+        gp = self.gp(state)
+        return self._with_priors(state, gp.bound.value, gp.gradients())
+
+    def steps(self, state: InducingState, decoder: GPDecoder) -> Steps:
+        steps = super().steps(state, decoder)
+        share = len(state.Z_inducing) / len(state.Z)
+        return steps | {"Z_inducing": _INDUCING_STEP * steps["Z"] * share**0.5}
+
+    def decoder(self, state: InducingState) -> GPDecoder:
+        bound = self.gp(state).bound
+        kernel = self.kernel.with_theta(state.theta)
+        decoder = GPDecoder(kernel, state.noise, state.Z_inducing, bound.weights, bound.whitener)
+        if len(self.data.columns) == 1:
+            return decoder
         group = np.empty(self.data.X.shape[1], dtype=np.intp)
-        for g, members in enumerate(columns):
+        for g, members in enumerate(self.data.columns):
             group[members] = g
-        shares = np.bincount(group) / len(group)
-        return GPDecoder(
-            self.kernel.with_theta(parameters["theta"]),
-            noise_of(parameters),
-            parameters["Z_inducing"],
-            bound.weights,
-            semidefinite_root(np.tensordot(shares, bound.precisions, axes=1)),
-            *((bound.precisions, group) if len(columns) > 1 else (None, None)),
-        )
+        return replace(decoder, group_precisions=bound.precisions, column_group=group)
 
-    def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
-        return self._reencode(parameters, decoder, parameters["Z"], max_iter=3)
+    def sweep(self, state: InducingState) -> InducingState:
+        """Solve for the decoder, and move each row to where that explains it best."""
+        return self.restart(state, self.decoder(state))
 
-    def _reencode(
-        self, parameters: Parameters, decoder: GPDecoder, anchors: Array, max_iter: int
-    ) -> Parameters:
+    def work(self, state: InducingState) -> float:
+        """About the arithmetic in one gradient."""
+        m = len(state.Z_inducing)
+        return 4.0 * len(self.data) * m * (m + self.data.X.shape[1]) + 12.0 * m**3
+
+    def adopt(self, state: InducingState) -> InducingState:
+        """This model's kind of state, from one with point latents."""
+        return state
+
+    def place(self, state: InducingState, decoder: GPDecoder, data: Data) -> Array:
+        """The own parameters of each row of any data, encoded afresh."""
+        encoder = self.encoder_type(decoder, state.Z)
+
+        def encode(rows: slice) -> Array:
+            block = encoder.rows(data.block(rows), take(data.observed, rows))
+            return encoder.parameters(encoder.encode(block, _PLACING_ITERATIONS))
+
+        return np.vstack(list(self.workers.map(encode, len(data), encoder.block_rows)))
+
+    def restart(self, state: InducingState, decoder: GPDecoder) -> InducingState:
         """Encode each row afresh, and keep whichever of the old and the new is better."""
-        names = [name for name in _BY_ROW if name in parameters]
-        current = np.hstack([parameters[name] for name in names])
-        encoder = self.encoder_type(decoder, anchors)
+        encoder = self.encoder_type(decoder, state.Z)
+        current = state.by_row
 
         def improve(rows: slice) -> Array:
-            X, observed = self.data.block(rows), take(self.data.observed, rows)
-            found = encoder.encode(X, observed, max_iter)
-            moved = np.hstack([found.Z, np.log(found.Z_var)][: len(names)])
-            loss, every = encoder.loss(X, observed), np.arange(len(X))
+            block = encoder.rows(self.data.block(rows), take(self.data.observed, rows))
+            moved = encoder.parameters(encoder.encode(block, _RESTART_ITERATIONS))
+            loss = encoder.loss(block)
+            every = np.arange(len(moved))
             better = loss(moved, every)[0] < loss(current[rows], every)[0]
             return np.where(better[:, None], moved, current[rows])
 
-        moved = np.vstack(list(self.workers.map(improve, len(current), encoder.block_rows)))
-        return parameters | dict(zip(names, np.hsplit(moved, len(names)), strict=True))
+        parts = self.workers.map(improve, len(current), encoder.block_rows)
+        return state.with_rows(np.vstack(list(parts)))
+
+
+class QuickModel(InducingModel):
+    """The same loss, where ``can_be_local``. Its rows move by the decoder's mean alone."""
+
+    def decoder(self, state: InducingState) -> GPDecoder:
+        if len(state.Z_inducing) <= MANY_INDUCING:
+            return super().decoder(state)
+        kernel = self.kernel.with_theta(state.theta)
+        gp = LocalSparseGP(
+            self.data, kernel, state.noise, state.Z, state.Z_inducing, self.workers, ROUGH_REACH
+        )
+        no_whitener = np.empty((len(state.Z_inducing), 0))
+        return GPDecoder(kernel, state.noise, state.Z_inducing, gp.rough_weights(), no_whitener)
+
+    def place(self, state: InducingState, decoder: GPDecoder, data: Data) -> Array:
+        return Mover(decoder, state.Z, self.workers).place(data)
+
+    def restart(self, state: InducingState, decoder: GPDecoder) -> InducingState:
+        Z, _ = Mover(decoder, state.Z, self.workers).improve(self.data, state.Z)
+        return state.with_rows(Z)
+
+    def sweep(self, state: InducingState) -> InducingState:
+        """Also sets the noise to what is left unexplained."""
+        Z, error = Mover(self.decoder(state), state.Z, self.workers).improve(self.data, state.Z)
+        noise = (error + self.data.dropped_squares) / self.data.n_values
+        return state.with_rows(Z).with_noise(noise)
 
 
 class BayesianModel(InducingModel):
@@ -223,65 +247,31 @@ class BayesianModel(InducingModel):
 
     encoder_type = VariationalEncoder
 
-    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
-        gp, Z, Z_var = self._gp(parameters), parameters["Z"], np.exp(parameters["log_var"])
-        gradients = gp.gradients()
-        return float(kl_from_prior(Z, Z_var).sum()) - gp.bound.value, {
-            "Z": Z - gradients["Z"],
+    def loss(self, state: InducingState) -> float:
+        """The loss alone."""
+        assert state.Z_var is not None
+        return float(kl_from_prior(state.Z, state.Z_var).sum()) - self.gp(state).bound.value
+
+    def objective(self, state: InducingState) -> tuple[float, Parameters]:
+        Z_var = state.Z_var
+        assert Z_var is not None
+        gradients = self.gp(state).gradients()
+        return self.loss(state), {
+            "Z": state.Z - gradients["Z"],
             "log_var": 0.5 * (Z_var - 1) - Z_var * gradients["Z_var"],
             "Z_inducing": -gradients["Z_inducing"],
             "theta": -gradients["theta"],
-            "log_noise": -gradients["log_noise"] * _noise_chain(parameters),
+            "log_noise": -gradients["log_noise"] * _noise_chain(state),
         }
 
+    def steps(self, state: InducingState, decoder: GPDecoder) -> Steps:
+        return super().steps(state, decoder) | {"log_var": 1.0}
 
-class ExactModel(LatentModel):
-    """Point latents under the exact likelihood (Siddique 2018, section 2.2.1)."""
-
-    def objective(self, parameters: Parameters) -> tuple[float, Parameters]:
-        kernel, Z = self.kernel.with_theta(parameters["theta"]), parameters["Z"]
-        K = kernel(Z)
-        fit = marginal_likelihood(K, noise_of(parameters), self._X, self.data.observed)
-        d_theta, d_Z, _ = kernel.backward(fit.d_K, K, Z)
-        gradients = {"Z": d_Z, "theta": d_theta, "log_noise": np.array(fit.d_log_noise)}
-        return self._with_priors(parameters, fit.value, gradients)
-
-    @property
-    def _X(self) -> Array:
-        return self.data.block(slice(None))
-
-    def decoder(self, parameters: Parameters) -> GPDecoder:
-        kernel, Z = self.kernel.with_theta(parameters["theta"]), parameters["Z"]
-        noise, observed = noise_of(parameters), self.data.observed
-        K = kernel(Z)
-        fit = marginal_likelihood(K, noise, self._X, observed)
-        if observed is None:
-            whitener = inverse_factor(add_diagonal(K, noise)).T
-        else:
-            whitener = semidefinite_root(fit.precision)
-        return GPDecoder(kernel, noise, Z, fit.weights, whitener, observed=observed)
-
-    def restart(self, parameters: Parameters, decoder: GPDecoder) -> Parameters:
-        # A row always explains itself, so each is judged by the GP of all the others.
-        Z, X, observed = parameters["Z"], self._X, self.data.observed
-        encoder, every = PointEncoder(decoder, Z), np.arange(len(Z))
-        error = mismatch(X, observed, decoder.mean(Z))
-        error[every, every] = np.inf
-        loss = encoder.loss(X, observed, leave_out=every)
-        current = loss(Z, every)[0]
-        best, moved = current.copy(), Z.copy()
-        for start in np.argpartition(error, 1, axis=1).T[:2]:
-            H = np.linalg.inv(encoder.curvature(Z[start], observed))
-            found, value = minimize_rows(loss, Z[start], H, max_iter=5)
-            better = value < best - 0.5
-            best[better], moved[better] = value[better], found[better]
-        # Moves that help one by one can clash. Then keep the half that gains most.
-        movers = np.argsort(best - current)[: np.count_nonzero(best < current)]
-        before = self.objective(parameters)[0]
-        while len(movers):
-            trial = parameters | {"Z": Z.copy()}
-            trial["Z"][movers] = moved[movers]
-            if self.objective(trial)[0] < before:
-                return trial
-            movers = movers[: len(movers) // 2]
-        return parameters
+    def adopt(self, state: InducingState) -> InducingState:
+        """Gives each row the variance that the decoder's curvature there implies."""
+        if state.Z_var is not None:
+            return state
+        state = state.standardised(self.kernel)
+        decoder = InducingModel(self.data, self.kernel, self.workers).decoder(state)
+        curvature = np.einsum("nii->ni", decoder.metric(state.Z, expected=False)) / decoder.noise
+        return BayesianState(**state.parameters, log_var=-np.log1p(curvature))

@@ -6,10 +6,14 @@ from .. import Array
 from ..data.missing import Data
 from ..kernels.latent import RBF, Biased
 from ..numerics.parallel import Workers
-from .active_set import cluster_centres
-from .objectives import InducingModel, Schedule, starting_parameters
+from .descent import Schedule, descend
+from .objectives import InducingModel, QuickModel
+from .selectors import cluster_centres
+from .state import starting_state
 
 SPARE_COMPONENTS = 2
+_INDUCING = 50
+_TOL = 1e-6
 
 
 def untangle(
@@ -25,10 +29,10 @@ def untangle(
     Sheets of data that PCA lays on top of each other can pass one another in the spare ones.
     """
     kernel = Biased(RBF.starting_at(length_scale))
-    start = starting_parameters(Z, kernel)
-    start["Z_inducing"] = cluster_centres(Z / length_scale, 50, rng) * length_scale
-    schedule = Schedule(max_iter, 1e-6, "lbfgs", lambda loss: None)
-    found = InducingModel(data, kernel, workers).train(start, schedule)
-    relevance = kernel.with_theta(found["theta"]).sensitivity() * found["Z"].var(axis=0)
-    Z = np.take(found["Z"], np.argsort(-relevance)[:-SPARE_COMPONENTS], axis=1)
+    Z_inducing = cluster_centres(Z / length_scale, _INDUCING, rng) * length_scale
+    model = (QuickModel if data.n_dropped else InducingModel)(data, kernel, workers)
+    start = starting_state(Z, kernel).through(Z_inducing)
+    found = descend(model, start, Schedule(max_iter, _TOL, "lbfgs"))
+    relevance = kernel.with_theta(found.theta).sensitivity() * found.Z.var(axis=0)
+    Z = np.take(found.Z, np.argsort(-relevance)[:-SPARE_COMPONENTS], axis=1)
     return (Z - Z.mean(axis=0)) / Z.std(axis=0)

@@ -140,3 +140,26 @@ class GPyKernel(Kernel):
 
     def to_gpy(self) -> Any:
         return self._kernel.copy()
+
+
+def check_trainable(kernel: Any, n_components: int) -> None:
+    """Refuse a user's kernel that has priors, or a part that GPy cannot differentiate."""
+    own = GPyKernel.from_option(kernel, np.ones(n_components)).to_gpy()
+    with_priors = [p.hierarchy_name() for p in own.flattened_parameters if p.priors.size]
+    if with_priors:
+        raise ValueError(
+            f"The GPy kernel has a prior on {', '.join(with_priors)}, which training cannot use. "
+            "Call its unset_priors(), and fix or bound those parameters instead."
+        )
+    Z = np.linspace(0.1, 1, 2 * n_components).reshape(2, n_components)
+    for leaf in _leaves(own):
+        try:
+            leaf.update_gradients_full(np.eye(2), Z)
+            leaf.update_gradients_diag(np.ones(2), Z)
+            leaf.gradients_X(np.eye(2), Z, Z[::-1])
+            leaf.gradients_X_diag(np.ones(2), Z)
+        except NotImplementedError:
+            raise ValueError(
+                f"GPy cannot differentiate its {type(leaf).__name__} kernel, and training needs "
+                "the gradients. Use another, such as RBF, Matern32, RatQuad, Linear or MLP."
+            ) from None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import Array
-from ..numerics.linalg import squared_distances
+from ..numerics.linalg import row_dots
 
 # exp is slow where its result is subnormal, and so is every product that follows.
 MIN_EXPONENT = -150.0
@@ -82,10 +82,18 @@ class RBF(Kernel):
         return RBF(theta)
 
     def __call__(self, A: Array, B: Array | None = None) -> Array:
-        K = squared_distances(A / self.length_scale, (A if B is None else B) / self.length_scale)
-        K *= -0.5
-        K += self.theta[0]
-        return np.exp(np.maximum(K, MIN_EXPONENT, out=K), out=K)
+        A = A / self.length_scale
+        B = A if B is None else B / self.length_scale
+        # Two more columns let one product give the whole exponent.
+        q = A.shape[1]
+        left = np.ones((len(A), q + 2))
+        left[:, :q] = A
+        left[:, q] = self.theta[0] - 0.5 * row_dots(A, A)
+        right = np.ones((q + 2, len(B)))
+        right[:q] = B.T
+        right[q + 1] = -0.5 * row_dots(B, B)
+        K = left @ right
+        return np.exp(K.clip(MIN_EXPONENT, self.theta[0], out=K), out=K)
 
     def diag(self, A: Array) -> Array:
         return np.full(len(A), self.variance)
@@ -105,7 +113,7 @@ class RBF(Kernel):
         return self._pull(d_K * K, A, B)
 
     def _pull(self, T: Array, A: Array, B: Array) -> Array:
-        return (T @ B - T.sum(axis=1)[:, None] * A) * self.sensitivity()
+        return (T @ B - (T @ np.ones(len(B)))[:, None] * A) * self.sensitivity()
 
     def diag_backward(self, d_diag: Array, A: Array) -> tuple[Array, Array]:
         d_theta = np.zeros_like(self.theta)

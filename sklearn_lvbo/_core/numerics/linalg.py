@@ -1,7 +1,7 @@
 """Cholesky factors, the one jitter policy, and small array helpers."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from .. import Array
 
@@ -31,6 +31,11 @@ def cholesky(K: Array) -> Array:
     return L
 
 
+def solve(K: Array, B: Array) -> Array:
+    """The inverse of a positive definite K, times B."""
+    return np.ascontiguousarray(lapack.dpotrs(cholesky(K), B, lower=True)[0])
+
+
 def inverse_factor(K: Array) -> Array:
     """The inverse of K's lower Cholesky factor."""
     return lapack.dtrtri(cholesky(K), lower=True, overwrite_c=True)[0]
@@ -47,9 +52,20 @@ def inverse_and_logdet(K: Array) -> tuple[Array, float]:
 
 
 def semidefinite_root(P: Array) -> Array:
-    """A matrix R with R R' = P, for a P that may be singular."""
-    values, vectors = np.linalg.eigh(P)
-    return vectors * np.sqrt(np.maximum(values, 0))
+    """A matrix R with R R' = P, with as many columns as the rank of P."""
+    factor, pivots, rank, _ = lapack.dpstrf(P, lower=True)
+    return np.tril(factor)[np.argsort(pivots), :rank]
+
+
+def lower_times(L: Array, M: Array, transpose: bool = False) -> Array:
+    """L M, or L' M, for a lower triangular L, in half the time of a full product."""
+    return blas.dtrmm(1.0, L, M.T, side=1, lower=True, trans_a=not transpose).T
+
+
+def sandwich(L: Array, M: Array, transpose: bool = False) -> Array:
+    """L M L', or L' M L, for a lower triangular L and a symmetric M."""
+    half = blas.dtrmm(1.0, L, M.T, lower=True, trans_a=transpose)
+    return blas.dtrmm(1.0, L, half, side=1, lower=True, trans_a=not transpose, overwrite_b=True).T
 
 
 def row_dots(A: Array, B: Array) -> Array:

@@ -1,7 +1,7 @@
 """Blocks of rows spread over threads, without oversubscribing BLAS."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -77,6 +77,10 @@ class Workers:
         with single_threaded_blas():
             mapper = map if self._executor is None or n <= size else self._executor.map
             yield from mapper(run, blocks(n, size))
+
+    def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+        """Yield ``function(item)`` for each item."""
+        return self.map(lambda one: function(items[one.start]), len(items), 1)
 
 
 SERIAL = Workers()

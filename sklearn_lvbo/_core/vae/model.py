@@ -8,7 +8,8 @@ import numpy as np
 from .. import Array
 from ..gp.collapsed import kl_from_prior
 from ..gp.psi import sigma_points
-from ..gplvm.encoder import Posterior, count_observed, laplace, mismatch
+from ..gplvm.encoder import Posterior, count_observed, laplace
+from ..gplvm.starts import mismatch
 from ..numerics.linalg import LOG_2PI, add_diagonal, row_dots
 from ..numerics.parallel import blocks
 from ..numerics.rowwise import minimize_rows
@@ -127,13 +128,23 @@ class VAE:
         points = sigma_points(Z, Z_var).transpose(1, 0, 2)
         error = np.mean([np.square(self.mean(point) - X).sum(axis=1) for point in points], axis=0)
         fit = X.shape[1] * (LOG_2PI + np.log(self.noise)) + error / self.noise
-        posterior = Posterior(Z, Z_var, -0.5 * fit - kl_from_prior(Z, Z_var))
+        posterior = Posterior(Z, self._uncertainty(Z, X), -0.5 * fit - kl_from_prior(Z, Z_var))
         if observed is not None:
             gaps = ~observed.all(axis=1)
             fitted = self._fit_rows(X[gaps], observed[gaps], anchors)
             for whole, part in zip(posterior, fitted, strict=True):
                 whole[gaps] = part
         return posterior
+
+    def _uncertainty(self, Z: Array, X: Array) -> Array:
+        """The true latent's mean squared distance from Z, which the encoder's variance understates.
+
+        It is the posterior's variance, plus the square of a Newton step from Z to its mode.
+        """
+        covariance = np.linalg.inv(add_diagonal(self.metric(Z) / self.noise, 1))
+        _, gradient = self.row_loss(Z, X, np.ones(X.shape, dtype=bool))
+        miss = row_dots(covariance, gradient[:, None, :])
+        return np.minimum(np.einsum("nii->ni", covariance) + miss**2, 1)
 
     def row_loss(self, Z: Array, X: Array, observed: Array) -> tuple[Array, Array]:
         """Each row's negative log joint over its observed values, and the gradient for Z."""

@@ -5,8 +5,8 @@ from scipy.special import softmax
 
 from ..._core import Array
 from ..._core.data.missing import Data
-from ..._core.gp.collapsed import Collapsed, collapsed_bound
-from ..._core.numerics.linalg import JITTER, row_dots, semidefinite_root
+from ..._core.gp.collapsed import CollapsedBound
+from ..._core.numerics.linalg import JITTER, row_dots
 from ..._core.numerics.optimize import Parameters, minimize_scaled
 from .gp import BIAS, STEPS, TOLERANCE, GPPosterior, GPSurrogate
 from .surrogate import TYPICAL_VALUE, Observations
@@ -53,8 +53,7 @@ class UncertainInputSurrogate(GPSurrogate):
             self.variational_objective, self.parameters, steps, max_iter=_MAX_ITER, tol=TOLERANCE
         )
         bound = self._reweight()
-        root = semidefinite_root(bound.precisions[0])
-        return GPPosterior(self._covariance(), support, bound.weights[:, 0], root)
+        return GPPosterior(self._covariance(), support, bound.weights[:, 0], bound.whitener)
 
     def _psi0(self, parameters: Parameters) -> float:
         """The sum of the inputs' expected prior variances."""
@@ -62,14 +61,14 @@ class UncertainInputSurrogate(GPSurrogate):
         variances = self.kernel.diagonal(parameters["theta"], self._sigma_points) + BIAS
         return signal * float(self._shares.ravel() @ variances)
 
-    def _bound(self, parameters: Parameters, K: Array, cross: Array) -> Collapsed:
+    def _bound(self, parameters: Parameters, K: Array, cross: Array) -> CollapsedBound:
         _, noise = self.amplitudes(parameters)
         weighted = cross * self._shares.reshape(-1, 1)
         psi0 = np.array([self._psi0(parameters)])
         projection = weighted.T @ self._repeated_values
-        return collapsed_bound(K, psi0, projection, (weighted.T @ cross)[None], noise, self._data)
+        return CollapsedBound(K, psi0, projection, (weighted.T @ cross)[None], noise, self._data)
 
-    def _reweight(self) -> Collapsed:
+    def _reweight(self) -> CollapsedBound:
         """Alternate the closed-form updates of the function and of the inputs."""
         signal, noise = self.amplitudes(self.parameters)
         theta = self.parameters["theta"]
@@ -92,17 +91,17 @@ class UncertainInputSurrogate(GPSurrogate):
         cross = signal * (between + BIAS)
         bound = self._bound(parameters, K, cross)
 
-        d_cross = self._repeated_values @ bound.d_projection.T + 2 * cross @ bound.d_psi2[0]
+        d_K, (d_psi0,), d_projection, (d_psi2,), d_log_noise = bound.gradients()
+        d_cross = self._repeated_values @ d_projection.T + 2 * cross @ d_psi2
         d_cross *= self._shares.reshape(-1, 1)
-        (d_psi0,) = bound.d_psi0
-        d_signal = np.vdot(bound.d_K, K) + np.vdot(d_cross, cross) + d_psi0 * self._psi0(parameters)
+        d_signal = np.vdot(d_K, K) + np.vdot(d_cross, cross) + d_psi0 * self._psi0(parameters)
         d_diagonal = d_psi0 * self._shares.ravel()
         d_theta = self.kernel.diagonal_backward(parameters["theta"], self._sigma_points, d_diagonal)
-        d_theta += among_backward(bound.d_K) + between_backward(d_cross)
+        d_theta += among_backward(d_K) + between_backward(d_cross)
         gradients = {
             "theta": signal * d_theta,
-            "log_signal": d_signal + bound.d_log_noise,
-            "log_noise": np.array(bound.d_log_noise * self._above_floor(parameters)),
+            "log_signal": d_signal + d_log_noise,
+            "log_noise": np.array(d_log_noise * self._above_floor(parameters)),
             "power": np.zeros(()),
         }
         return self._with_priors(parameters, bound.value, gradients)
