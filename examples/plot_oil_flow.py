@@ -33,5 +33,19 @@ for ax, name in zip(axes, ("ivm", "kmeans"), strict=True):
 
 # %%
 # The Bayesian model switches off the components that it does not need.
-plotting.plot_relevance(BayesianGPLVM(10, random_state=0).fit(oil.data))
+model = BayesianGPLVM(10, scale_by_relevance=True, random_state=0).fit(oil.data)
+plotting.plot_relevance(model)
+
+# %%
+# Which gamma-ray readings drive the first component, and where new rows fall.
+figure, axes = plt.subplots(1, 2, figsize=(11, 4.5), layout="constrained")
+plotting.plot_feature_sensitivity(model, 0, ax=axes[0])
+plotting.plot_latent_space(
+    model,
+    oil.target,
+    X_new=oil.test_data[:12],
+    y_new=oil.test_target[:12],
+    target_names=oil.target_names,
+    ax=axes[1],
+)
 plt.show()

@@ -1,8 +1,12 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import assert_close, manifold
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from sklearn_lvbo import LatentBayesOptimizer, SparseGPLVM, plotting
 
@@ -27,6 +31,7 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(model, ax):
     arguments = {
         "plot_active_set": [model],
         "plot_decoded_grid": [model],
+        "plot_feature_sensitivity": [model],
         "plot_geodesic_morph": [model, *model.embedding_[:2]],
         "plot_latent_space": [model, X[:, 0]],
         "plot_relevance": [model],
@@ -48,6 +53,54 @@ def test_latent_space_shows_the_chosen_components_by_class(ax):
     assert len(ax.images) == 1 and ax.get_xlabel() == "Component 2"
     with pytest.raises(ValueError, match="from 0 to 2"):
         plotting.plot_latent_space(model, components=(0, 3))
+
+
+@pytest.fixture(scope="module", params=["pipeline", "classifier", "optimizer"])
+def around_table(request):
+    """A scaler and a reducer, fitted on a frame whose last column alone follows the second axis."""
+    table = pd.DataFrame(
+        np.column_stack([manifold(q=1, d=8), X[:, 0]]), columns=[*"abcdefgh", "$x^$"]
+    )
+    steps = [StandardScaler(), SparseGPLVM(n_active=25, max_iter=5, random_state=0)]
+    model = {
+        "pipeline": make_pipeline(*steps),
+        "classifier": make_pipeline(*steps, LogisticRegression()),
+        "optimizer": LatentBayesOptimizer(make_pipeline(*steps)),
+    }[request.param].fit(1000 * table[:70], np.arange(70) % 2)
+    return model, getattr(model, "reducer_", model)[:2], 1000 * table[70:]
+
+
+def test_latent_plots_take_a_pipeline_and_draw_new_rows(around_table, ax):
+    model, encoder, new = around_table
+    classes = np.where(np.arange(70) % 2, "$a^$", "b")
+    plotting.plot_latent_space(model, classes, X_new=new, y_new=classes[:10], ax=ax)
+    ax.figure.canvas.draw()
+    first, second, diamonds = ax.collections
+    assert_close(diamonds.get_offsets().data, encoder.transform(new), 1e-9)
+    assert_close(
+        diamonds.get_facecolors()[:2], [*second.get_facecolors(), *first.get_facecolors()], 0
+    )
+    drawn = plotting.plot_active_set(model, X_new=new).collections[-1]
+    assert_close(drawn.get_offsets().data, encoder.transform(new), 1e-9)
+    assert [bar.get_height() for bar in plotting.plot_relevance(model).patches] == list(
+        encoder[-1].relevance_
+    )
+    assert plotting.plot_decoded_grid(model, n=2, kind="curve").has_data()
+    assert plotting.plot_geodesic_morph(model, [0, 0], [1, 1], n=3, kind="curve").has_data()
+    with pytest.raises(ValueError, match="10 rows in X_new"):
+        plotting.plot_latent_space(model, classes, X_new=new, y_new=classes)
+
+
+def test_feature_sensitivity_names_the_driving_column_as_text(around_table, ax):
+    model, encoder, _ = around_table
+    component = encoder[-1].feature_sensitivity_[:, -1].argmax()
+    plotting.plot_feature_sensitivity(model, component, n_features=3, ax=ax)
+    ax.figure.canvas.draw()
+    assert len(ax.patches) == 3 and ax.get_yticklabels()[-1].get_text() == "$x^$"
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        plotting.plot_feature_sensitivity(model, 2)
+    with pytest.raises(ValueError, match="2 feature_names for 9"):
+        plotting.plot_feature_sensitivity(model, feature_names=["a", "b"])
 
 
 def test_surrogate_is_drawn_the_right_way_up(ax):

@@ -3,7 +3,7 @@
 Each function draws on ``ax``, or on a new figure, returns the axes, and never calls ``show``.
 """
 
-from ._latent import plot_active_set, plot_latent_space, plot_relevance
+from ._latent import plot_active_set, plot_feature_sensitivity, plot_latent_space, plot_relevance
 from ._samples import plot_decoded_grid, plot_geodesic_morph, plot_match_evolution, plot_samples
 from ._search import plot_acquisition, plot_convergence, plot_search_path, plot_surrogate
 
@@ -12,6 +12,7 @@ __all__ = [
     "plot_active_set",
     "plot_convergence",
     "plot_decoded_grid",
+    "plot_feature_sensitivity",
     "plot_geodesic_morph",
     "plot_latent_space",
     "plot_match_evolution",

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.transforms import ScaledTranslation
-from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
 
@@ -19,20 +18,6 @@ def get_axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.8)) -> Axes:
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=size, layout="constrained")[1]
-
-
-def fitted(model: Any, attribute: str, needed: str) -> Any:
-    """A fitted attribute of a reducer, or of an optimizer or its reducer."""
-    check_is_fitted(model)
-    for owner in (model, getattr(model, "reducer_", None)):
-        if hasattr(owner, attribute):
-            return getattr(owner, attribute)
-    raise TypeError(f"This plot needs {needed}; {type(model).__name__} has no {attribute}.")
-
-
-def embedding_of(model: Any) -> Array:
-    """The training latents."""
-    return fitted(model, "embedding_", "a reducer of this package or a LatentBayesOptimizer")
 
 
 def eligible_values(result: Any) -> Array:
@@ -116,6 +101,8 @@ def legend_below(ax: Axes, columns: int = 5) -> None:
         columnspacing=0.8,
         handletextpad=0.2,
     )
+    for text in legend.get_texts():
+        text.set_parse_math(False)  # a user's class may be named with dollars
     for handle in legend.legend_handles:
         if isinstance(handle, PathCollection):
             handle.set(sizes=[130 if handle.get_label() == "Best" else 45], alpha=1)

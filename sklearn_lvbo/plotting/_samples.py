@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from .._search.study.result import SearchResult
 from .._validation import check_count
 from ..metrics import geodesic_path
-from ._common import Plane, eligible_values, embedding_of, get_axes, refined_trials
+from ._common import Plane, eligible_values, get_axes, refined_trials
+from ._model import decode, embedding_of, reducer_of
 from ._tiles import Kind, make_tiles
 
 _TILE_INCHES = 1.1
@@ -77,7 +78,7 @@ def plot_decoded_grid(
 
     Parameters
     ----------
-    model : fitted reducer or LatentBayesOptimizer
+    model : fitted reducer, Pipeline or LatentBayesOptimizer
         The latent space.
     n : int, default=12
         Samples along each side.
@@ -97,7 +98,7 @@ def plot_decoded_grid(
     """
     check_count("n", n)
     plane = Plane.around(embedding_of(model), components, margin=0)
-    tiles = make_tiles(model.inverse_transform(plane.grid(n)), kind, image_shape)
+    tiles = make_tiles(decode(model, plane.grid(n)), kind, image_shape)
     ax = get_axes(ax, (6.4, 6.4))
     tiles.draw(ax, n, plane.extent)
     ax.set_box_aspect(tiles.aspect)
@@ -168,7 +169,7 @@ def plot_geodesic_morph(
 
     Parameters
     ----------
-    model : fitted reducer or LatentBayesOptimizer
+    model : fitted reducer, Pipeline or LatentBayesOptimizer
         The latent space.
     start, end : array-like of shape (n_components,)
         Latent points, as from ``transform``.
@@ -188,7 +189,8 @@ def plot_geodesic_morph(
     """
     check_count("n", n, least=2)
     stride = -(-_GEODESIC_STEPS // (n - 1))
-    path, _ = geodesic_path(model, start, end, n_points=stride * (n - 1) + 1)
+    measured = model if hasattr(model, "metric_tensor") else reducer_of(model)
+    path, _ = geodesic_path(measured, start, end, n_points=stride * (n - 1) + 1)
     labels = [f"{share:.0%}" for share in np.linspace(0, 1, n)]
-    samples = model.inverse_transform(path[::stride])
+    samples = decode(model, path[::stride])
     return plot_samples(samples, labels, kind=kind, image_shape=image_shape, ax=ax)
