@@ -39,6 +39,7 @@ class Decoding(NamedTuple):
 
     decoder: Any
     scaling: Scaling
+    prior_variance: Array  # of each component
 
 
 class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEstimator, ABC):
@@ -327,7 +328,8 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
 
     def __lvbo_decoding__(self) -> Decoding:
         """The search's way to decode without validation. It is no part of the public interface."""
-        return Decoding(self._outer_decoder(), self._scaling)
+        prior_std = np.ones(self._n_features_out) if self._stretch is None else self._stretch
+        return Decoding(self._outer_decoder(), self._scaling, prior_std**2)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "embedding_")

@@ -90,7 +90,7 @@ class LatentSpace:
 
     def _decode_scaled(self, Z: Array) -> Array:
         if self._reduces_alone:  # skips validation, which costs more than one decoding
-            decoder, scaling = self._decoding
+            decoder, scaling, _ = self._decoding
             return scaling.widen(decoder.mean(Z)) + scaling.offset
         return self._reducing.backward(Z)
 
@@ -165,7 +165,7 @@ class LatentSpace:
 
     def variance(self, Z: Array) -> Array:
         """The posterior variance that a sample decoded from each point would be encoded with."""
-        prior = self.spread**2 if self._own is None else np.ones_like(self.spread)
+        prior = self.spread**2 if self._own is None else self._decoding.prior_variance
         return prior / (1 + prior * np.einsum("nii->ni", self.information(Z)))
 
     @cached_property
