@@ -33,6 +33,15 @@ def thick_enough(sample):
     return [thickness.max() - 0.15, thickness[STATIONS < 0.97].min()]
 
 
+def analyse(sample):
+    """At 4 and 8 degrees, and a Reynolds number of a million. NaN where NeuralFoil is unsure."""
+    aero = neuralfoil.get_aero_from_coordinates(outline(sample), alpha=np.array([4, 8]), Re=1e6)
+    sure = np.where(aero["analysis_confidence"] > 0.9, 1, np.nan)
+    cruise, climb = sure * aero["CL"] / aero["CD"]
+    moment = sure[0] * aero["CM"][0]
+    return {"cruise": cruise, "climb": climb, "mean": (cruise + climb) / 2, "moment": moment}
+
+
 def minus_lift_over_drag(sample):
     """At 4 degrees and a Reynolds number of a million. NaN where NeuralFoil is unsure."""
     aero = neuralfoil.get_aero_from_coordinates(outline(sample), alpha=4, Re=1e6)

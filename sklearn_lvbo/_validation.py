@@ -95,8 +95,8 @@ def check_latents(Z: Any, n_components: int) -> Array:
     return Z
 
 
-def name_some(items: Any) -> str:
+def name_some(items: Any, most: int = 8) -> str:
     """The first few items of a list, for a message."""
     items = [str(item) for item in items]
-    more = f" and {len(items) - 8} more" if len(items) > 8 else ""
-    return ", ".join(items[:8]) + more
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

@@ -34,6 +34,9 @@ def test_every_plot_draws_on_the_axes_that_it_is_given(model, ax):
         "plot_feature_sensitivity": [model],
         "plot_geodesic_morph": [model, *model.embedding_[:2]],
         "plot_latent_space": [model, X[:, 0]],
+        "plot_pareto_front": [
+            model.optimize(lambda x: {"a": x[0], "b": x[1]}, objectives={"a": "min", "b": "max"})
+        ],
         "plot_relevance": [model],
         "plot_samples": [X[:3]],
     }

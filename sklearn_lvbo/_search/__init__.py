@@ -9,7 +9,11 @@ examples        The training samples that an optimizer keeps, a bounded number o
 real sample     One that is not just a decoded latent: refined, a catalogue's, or the user's.
 point           A sample with its latent and its origin.
 value, ``y``    What the objective returned. Lower is better.
-outcome         A value, or a failure. A trial is a point and, once evaluated, an outcome.
+output          One of several named results. Goals say which are objectives or limited.
+cost            An objective as it is minimised: minus a maximised one, or a target's miss.
+outcome         A value, outputs or a failure. A trial is a point and, in time, an outcome.
+feasible        Allowed by the cheap rules. An eligible trial also has values in the limits.
+front           The eligible trials that no other beats on every cost.
 history         All the trials as arrays, judged by today's constraints and catalogue.
 penalty         A value such as 1e9 that stands for a failure.
 wild value      One far above what its neighbours predict. The surrogate does without it.

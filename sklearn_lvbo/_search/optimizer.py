@@ -14,23 +14,24 @@ from .._core import Array
 from .._persistence import VersionedEstimator, public
 from .._reducers.bayesian_gplvm import BayesianGPLVM
 from .._seeding import seed_unseeded
-from .._validation import check_count, check_latents, check_option, check_table
+from .._validation import check_latents, check_table
+from .black_box import BlackBoxMixin
 from .objectives import Objective, blend_of, distance_to
 from .settings import Settings, check_options, resolve_bounds
 from .space.latent import LatentSpace
 from .space.reducer import accepts_nan, check_reducer, fit_reducer
-from .space.samples import check_labels, check_samples, check_start, check_target, warn_if_off_scale
-from .study.driver import ON_ERROR, check_callbacks, run
+from .space.samples import check_labels, check_samples, check_target, warn_if_off_scale
+from .study.driver import check_callbacks, run
 from .study.engine import Engine
 from .study.many_targets import search_rows
 from .study.result import SearchResult
-from .study.start import record_start
-from .study.study import Study
 from .to_skopt import make_optimizer
 
 
 @public
-class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEstimator):
+class LatentBayesOptimizer(
+    BlackBoxMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEstimator
+):
     """Bayesian optimization in a latent space learned from examples (Siddique 2018).
 
     ``fit`` learns the space. Each search then spends ``n_initial_points + n_iter`` evaluations
@@ -251,37 +252,6 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
     def _n_features_out(self) -> int:
         return self.embedding_.shape[1]
 
-    def create_study(
-        self,
-        storage: Any = None,
-        *,
-        constraints: Any = None,
-        candidates: ArrayLike | None = None,
-        noisy: bool | str = "auto",
-    ) -> Study:
-        """Start or reopen a search that you drive with ``ask`` and ``tell``.
-
-        Parameters
-        ----------
-        storage : path, optional
-            An SQLite file, made if absent. A reopened study keeps its trials and its seed; pass
-            the same ``constraints`` and ``candidates`` again.
-        constraints : callable or list of callables, optional
-            Cheap functions of a sample. It is feasible where each returns True, or numbers that
-            are at least zero. No other sample is proposed or returned as the best.
-        candidates : array-like of shape (n_candidates, ...), optional
-            A catalogue of real samples. Only its rows are proposed, none twice.
-        noisy : "auto" or bool, default="auto"
-            Whether the best is picked by the surrogate's mean. "auto" does so if a GP surrogate
-            finds clear evidence of noise.
-
-        Returns
-        -------
-        Study
-            The study.
-        """
-        return Study(Engine(self._settings(), storage, constraints, candidates, noisy))
-
     def to_skopt(self) -> Any:
         """Make a ``skopt.Optimizer`` over the latent space, for a loop of your own.
 
@@ -309,74 +279,6 @@ class LatentBayesOptimizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ve
         True
         """
         return make_optimizer(self._settings(), self.acquisition)
-
-    def minimize(
-        self,
-        func: Callable[[Array], float],
-        *,
-        x0: ArrayLike | None = None,
-        y0: Any = None,
-        constraints: Any = None,
-        candidates: ArrayLike | None = None,
-        batch_size: int = 1,
-        on_error: str = "raise",
-        storage: Any = None,
-        callback: Any = None,
-        noisy: bool | str = "auto",
-    ) -> SearchResult:
-        """Minimise an expensive function of a sample.
-
-        Any exception that ends the search, Ctrl-C included, carries the history so far as its
-        ``result`` attribute.
-
-        Parameters
-        ----------
-        func : callable
-            Takes one sample, shaped like a training sample, and returns a number. NaN or infinity
-            is a failure, and the search learns to avoid its region.
-        x0 : array-like of shape (n_points, ...), optional
-            Samples, not latents. Without ``y0`` they are evaluated first, within the budget.
-        y0 : array-like of shape (n_points,), optional
-            Their known values, which then cost nothing. A stored value that differs is corrected.
-        constraints : callable or list of callables, optional
-            As in :meth:`create_study`.
-        candidates : array-like, optional
-            As in :meth:`create_study`. The result's ``best_index`` is the best row.
-        batch_size : int, default=1
-            Samples proposed at once, and evaluated by ``n_jobs`` joblib workers.
-        on_error : {"raise", "record"}, default="raise"
-            Whether an exception from ``func`` ends the search or counts as a failure.
-        storage : path, optional
-            As in :meth:`create_study`. Stored evaluations count towards the budget, so the same
-            call resumes an interrupted run.
-        callback : callable or list of callables, optional
-            Called with the result after each evaluation, as in scikit-optimize. True stops.
-        noisy : "auto" or bool, default="auto"
-            As in :meth:`create_study`.
-
-        Returns
-        -------
-        SearchResult
-            The best sample and the history.
-        """
-        settings = self._settings()
-        callbacks = check_callbacks(callback)
-        if not callable(func):
-            raise TypeError(f"func must be a function of one sample; got {func!r}.")
-        check_count("batch_size", batch_size)
-        check_option("on_error", on_error, ON_ERROR)
-        start = check_start(x0, y0, settings.sample_shape, settings.feature_names)
-        engine = Engine(settings, storage, constraints, candidates, noisy)
-        record_start(engine, *start)
-        return run(
-            engine,
-            func,
-            callbacks=callbacks,
-            batch_size=batch_size,
-            on_error=on_error,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-        )
 
     def _check_target(self, given: Any) -> Array:
         names = getattr(self, "feature_names_in_", None)

@@ -28,7 +28,7 @@ class _ObjectiveRegressor(SurrogateRegressor):
         return self
 
     def _predict(self, Z: Array) -> tuple[Array, Array]:
-        return self.model_.predict(Z)
+        return self.model_.predict(self.model_.distance.describe_candidates(Z))
 
 
 def make_optimizer(settings: Settings, acquisition: str) -> Any:

@@ -22,6 +22,8 @@ def get_axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.8)) -> Axes:
 
 def eligible_values(result: Any) -> Array:
     """A result's values, with NaN for those that could not be its best."""
+    if len(result.get("objectives", ())) > 1:
+        raise ValueError("Several objectives have no one best value. Use plot_pareto_front.")
     return np.where(result.get("eligible", True), result["func_vals"], np.nan)
 
 

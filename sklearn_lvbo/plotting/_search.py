@@ -65,10 +65,11 @@ def plot_search_path(
         The axes drawn on.
     """
     plane, ax = _plane(result, components), get_axes(ax)
-    values = eligible_values(result)
-    records = plane.project(np.array(result.x_iters)[values == np.fmin.accumulate(values)])
-    for tail, head in pairwise(zip(*records, strict=True)):
-        ax.annotate("", head, tail, arrowprops={"arrowstyle": "->", "color": "0.2"})
+    if len(result.get("objectives", ())) <= 1:
+        values = eligible_values(result)
+        records = plane.project(np.array(result.x_iters)[values == np.fmin.accumulate(values)])
+        for tail, head in pairwise(zip(*records, strict=True)):
+            ax.annotate("", head, tail, arrowprops={"arrowstyle": "->", "color": "0.2"})
     order = 1 + np.flatnonzero(~np.isnan(result.func_vals))
     dots = _mark_trials(ax, result, plane, c=order, cmap="viridis")
     ax.figure.colorbar(dots, ax=ax, label="Evaluation", pad=0.02, ticks=MaxNLocator(integer=True))

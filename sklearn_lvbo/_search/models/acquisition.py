@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr
@@ -32,7 +32,7 @@ class Scores(NamedTuple):
 Criterion = Callable[[Array, Array, float], Scores]
 
 
-def log_expected_improvement(mean: Array, std: Array, incumbent: float) -> Scores:
+def log_expected_improvement(mean: Array, std: Array, incumbent: float | Array) -> Scores:
     """The log of Siddique (2018), eq. 31, for a minimum: std (z cdf(z) + pdf(z))."""
     z = (incumbent - mean) / std
     below = z < 0
@@ -67,9 +67,19 @@ ACQUISITIONS: dict[str, Criterion] = {
 }
 
 
-@dataclass(frozen=True)
-class Acquisition:
+class Acquisition(Protocol):
     """The score that a strategy maximises, and that ``plot_acquisition`` draws."""
+
+    def __call__(self, points: Array) -> Array:
+        """The score of each described point."""
+
+    def with_gradient(self, points: Array) -> tuple[Array, Array]:
+        """The scores, and their gradients for the points. The surrogates must be GPs."""
+
+
+@dataclass(frozen=True)
+class PlainAcquisition:
+    """A criterion for one output, weighted by the chance of success."""
 
     criterion: Criterion
     posterior: Posterior
@@ -77,12 +87,10 @@ class Acquisition:
     success: SuccessModel | None
 
     def __call__(self, points: Array) -> Array:
-        """The score of each described point."""
         scores = self.criterion(*self.posterior.predict(points), self.incumbent).values
         return scores if self.success is None else scores + self.success.log_weight(points)
 
     def with_gradient(self, points: Array) -> tuple[Array, Array]:
-        """The scores, and their gradients for the points. The surrogate must be a GP."""
         assert isinstance(self.posterior, GPPosterior)
         mean, std, backward = self.posterior.predict_with_backward(points)
         scores, d_mean, d_std = self.criterion(mean, std, self.incumbent)

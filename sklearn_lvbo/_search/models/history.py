@@ -72,21 +72,50 @@ class History:
         return int(np.count_nonzero(self.running | ~self.pending))
 
     @property
-    def eligible_y(self) -> Array:
-        """The values, with infinity for each trial that could not be the best."""
-        return np.where(self.usable & self.feasible, self.y, np.inf)
+    def by_output(self) -> list["History"]:
+        """A history for each output that gets a surrogate."""
+        return [self]
 
     @property
-    def earlier_best(self) -> Array:
-        """The lowest of those before each trial."""
-        return np.minimum.accumulate(np.append(np.inf, self.eligible_y))[:-1]
+    def eligible(self) -> Array:
+        """Which trials could be the best."""
+        return self.usable & self.feasible
+
+    @property
+    def focus(self) -> int:
+        """The position of the trial around which to refine."""
+        usable = np.flatnonzero(self.usable)
+        return int(usable[np.lexsort((self.y[usable], ~self.feasible[usable]))[0]])
+
+    @property
+    def _eligible_y(self) -> Array:
+        return np.where(self.eligible, self.y, np.inf)
+
+    @property
+    def _earlier_best(self) -> Array:
+        return np.minimum.accumulate(np.append(np.inf, self._eligible_y))[:-1]
+
+    @property
+    def _progress(self) -> tuple[Array, Array]:
+        ties = self.eligible & (self._eligible_y == self._earlier_best)
+        return self._eligible_y < self._earlier_best, ties
+
+    @property
+    def gains(self) -> Array:
+        """Which trials improved on all before them."""
+        return self._progress[0]
+
+    @property
+    def ties(self) -> Array:
+        """Which trials equalled the best before them."""
+        return self._progress[1]
 
     def gain_since(self, position: int) -> float:
         """How far the best value has fallen from this trial on, as a share of its whole fall."""
-        values = self.eligible_y[np.isfinite(self.eligible_y)]
+        values = self.y[self.eligible]
         if not len(values):
             return 0.0
-        gain = self.earlier_best[position] - values.min()
+        gain = self._earlier_best[position] - values.min()
         whole = np.median(values[:_FIRST_VALUES]) - values.min()
         return float(gain / max(whole, gain)) if 0 < gain < np.inf else float(gain > 0)
 

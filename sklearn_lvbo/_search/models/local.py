@@ -13,6 +13,7 @@ from ..space.latent import LatentSpace
 from ..space.sample_space import SampleSpace
 from .distances import Bands, Distance
 from .history import History
+from .joint import make_model
 from .model import Fit, Model
 from .modeller import ModelOptions, fit_key, fit_surrogate
 from .surrogate import Observations
@@ -93,33 +94,34 @@ class LocalModeller:
         self._samples = samples
         self._options = options
         self._seed = seed
-        self._last_fit: tuple[Any, LocalDistance, Fit] | None = None
+        self._last_fit: tuple[Any, LocalDistance, list[Fit]] | None = None
 
     @cached_property
     def _frame(self) -> _Frame:
         return _Frame.of(self._samples.examples.rows)
 
-    def _fit(self, history: History) -> tuple[LocalDistance, Fit]:
+    def _fit(self, history: History, distance: LocalDistance, S: Array, centre: Array) -> Fit:
+        """One output's fit. ``S`` holds every trial's standardised sample."""
         usable = np.flatnonzero(history.usable)
-        S = self._samples.standardise(history.samples[usable])
         y = history.y[usable]
-        best = np.lexsort((y, ~history.feasible[usable]))[0]
-        options = self._options
-        distance = LocalDistance(self._space, options.profile, self._samples, self._frame, S[best])
-
-        offsets = S - S[best]
+        offsets = S[usable] - centre
         by_distance = np.argsort(row_dots(offsets, offsets), kind="stable")
         # On a wide plateau the nearest values are all equal, and a model needs one that is not.
-        differing = by_distance[y[by_distance] != y[best]]
+        differing = by_distance[y[by_distance] != y[by_distance[0]]]
         near = np.union1d(by_distance[:NEAREST_TRIALS], differing[:1])
-        seen = Observations(distance.describe_standardised(S[near]), y[near])
-        return distance, fit_surrogate(options.surrogate, distance, usable[near], seen, self._seed)
+        seen = Observations(distance.describe_standardised(S[usable[near]]), y[near])
+        return fit_surrogate(self._options.surrogate, distance, usable[near], seen, self._seed)
 
     def model(self, history: History) -> Model:
         """What these trials say. At least one must have a usable value."""
-        key = fit_key(history)
+        key = history.focus, fit_key(history)
         if self._last_fit is None or self._last_fit[0] != key:
-            self._last_fit = key, *self._fit(history)
-        _, distance, fit = self._last_fit
+            S = self._samples.standardise(history.samples)
+            centre = S[history.focus]
+            profile = self._options.profile
+            distance = LocalDistance(self._space, profile, self._samples, self._frame, centre)
+            fits = [self._fit(own, distance, S, centre) for own in history.by_output]
+            self._last_fit = key, distance, fits
+        _, distance, fits = self._last_fit
         described = distance.describe(history.latents, history.samples)
-        return Model(history, distance, described, fit, self._options.criterion)
+        return make_model(history, distance, described, fits, self._options.criterion)

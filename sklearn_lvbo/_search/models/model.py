@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..._core import Array
-from .acquisition import Acquisition, Criterion
+from .acquisition import Acquisition, Criterion, PlainAcquisition
 from .distances import Distance
 from .history import History
 from .success import SuccessModel
-from .surrogate import Surrogate
+from .surrogate import Posterior, Surrogate
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,28 +48,36 @@ class Model:
         """The estimated value of the first of those, in warped units."""
         return float(self.fit.estimates[self._order[0]])
 
+    @property
+    def parts(self) -> list["Model"]:
+        """A model for each output."""
+        return [self]
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """The surrogate's, made sure of itself at the trials that have no sound value."""
+        unfitted = self.history.running | self.history.failed
+        unfitted[self.fit.wild] = True
+        posterior = self.fit.surrogate.posterior
+        return posterior.with_fantasies(self.described[unfitted]) if unfitted.any() else posterior
+
+    def _success(self, failed: Array) -> SuccessModel | None:
+        if not failed.any():
+            return None
+        finished = ~self.history.pending
+        lost = self.history.failed[finished]
+        return SuccessModel(self.distance, self.described[finished], failed[finished], lost)
+
     @cached_property
     def acquisition(self) -> Acquisition:
         """The criterion, kept away from trials that have no sound value and from failures."""
         history = self.history
-        posterior = self.fit.surrogate.posterior
         incumbent = self.incumbent
         if history.running.any():
-            expected, _ = posterior.predict(self.described[history.running])
+            expected, _ = self.fit.surrogate.posterior.predict(self.described[history.running])
             incumbent = min(incumbent, float(expected.min()))
-
-        unfitted = history.running | history.failed
-        unfitted[self.fit.wild] = True
-        if unfitted.any():
-            posterior = posterior.with_fantasies(self.described[unfitted])
-
-        success = None
-        if history.failed.any():
-            finished = ~history.pending
-            success = SuccessModel(
-                self.distance, self.described[finished], history.failed[finished]
-            )
-        return Acquisition(self.criterion, posterior, incumbent, success)
+        success = self._success(history.failed)
+        return PlainAcquisition(self.criterion, self.posterior, incumbent, success)
 
     def score(self, Z: Array) -> Array:
         """The acquisition at latent points."""
@@ -80,8 +88,7 @@ class Model:
         no_latents = np.empty((len(X), 0))
         return self.acquisition(self.distance.describe(no_latents, X))
 
-    def predict(self, Z: Array) -> tuple[Array, Array]:
-        """The mean and deviation at latent points, in the objective's units."""
-        surrogate = self.fit.surrogate
-        mean, std = surrogate.posterior.predict(self.distance.describe_candidates(Z))
-        return surrogate.warp.undo(surrogate.power, mean, std)
+    def predict(self, described: Array) -> tuple[Array, Array]:
+        """The mean and deviation of the first output, in the units of ``y``."""
+        surrogate = self.parts[0].fit.surrogate
+        return surrogate.warp.undo(surrogate.power, *surrogate.posterior.predict(described))

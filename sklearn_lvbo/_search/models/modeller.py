@@ -15,6 +15,7 @@ from .acquisition import Criterion
 from .distances import Distance
 from .gp import BIAS, GPSurrogate, with_rounding_noise
 from .history import History
+from .joint import make_model
 from .model import Fit, Model
 from .outliers import find_wild
 from .regressors import Forest, RegressorSurrogate
@@ -51,7 +52,10 @@ class Modeller(Protocol):
 
 def fit_key(history: History) -> Any:
     """What a fit depends on. The proposals of a batch differ in pending trials, and share it."""
-    return [(k, history.points[k].key, history.y[k]) for k in np.flatnonzero(history.usable)]
+    return [
+        [(k, own.points[k].key, own.y[k]) for k in np.flatnonzero(own.usable)]
+        for own in history.by_output
+    ]
 
 
 def fit_surrogate(
@@ -77,13 +81,17 @@ class _Description(NamedTuple):
 class LatentModeller:
     """Makes models of all trials. Its caches change the time that this takes, never the result."""
 
-    def __init__(self, space: LatentSpace, options: ModelOptions, seed: int) -> None:
+    def __init__(
+        self, space: LatentSpace, options: ModelOptions, seed: int, real_samples: bool = False
+    ) -> None:
+        """``real_samples`` says that the models will be asked about such samples."""
+        self._real_samples = real_samples
         self._space = space
         self._options = options
         self._seed = seed
         self._distance: Distance | None = None
         self._descriptions: dict[bytes, _Description] = {}
-        self._last_fit: tuple[Any, Fit] | None = None
+        self._last_fit: tuple[Any, list[Fit]] | None = None
 
     def _distance_for(self, real_samples: bool) -> Distance:
         """Real samples lie off the decoder's range, so they need the distance in full."""
@@ -124,7 +132,8 @@ class LatentModeller:
 
     def model(self, history: History) -> Model:
         """What these trials say. At least one must have a usable value."""
-        distance = self._distance_for(not all(point.is_decoded for point in history.points))
+        all_decoded = all(point.is_decoded for point in history.points)
+        distance = self._distance_for(self._real_samples or not all_decoded)
         for point in history.points:
             if point.key not in self._descriptions:
                 self._descriptions[point.key] = self._describe(distance, point)
@@ -132,6 +141,7 @@ class LatentModeller:
 
         key = fit_key(history)
         if self._last_fit is None or self._last_fit[0] != key:
-            self._last_fit = key, self._fit(distance, history, descriptions)
+            fits = [self._fit(distance, own, descriptions) for own in history.by_output]
+            self._last_fit = key, fits
         described = np.array([description.row for description in descriptions])
-        return Model(history, distance, described, self._last_fit[1], self._options.criterion)
+        return make_model(history, distance, described, self._last_fit[1], self._options.criterion)

@@ -60,7 +60,7 @@ def find_wild(K: Array, y: Array) -> Array:
     split is sought greedily, at each of a few noise levels, so that noise is not called wild.
     """
     wild = np.zeros(len(y), dtype=bool)
-    if len(y) >= _FEWEST_TO_JUDGE:
+    if len(y) >= _FEWEST_TO_JUDGE and np.ptp(y) > 0:
         splits = [_likeliest_split(add_diagonal(K.copy(), noise), y) for noise in _NOISE_LEVELS]
         wild[max(splits)[1]] = True
     return wild

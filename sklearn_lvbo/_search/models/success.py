@@ -36,13 +36,14 @@ class SuccessModel:
     It is a model of its own, because a made-up value would put a cliff in the objective's.
     """
 
-    def __init__(self, distance: Distance, points: Array, failed: Array) -> None:
+    def __init__(self, distance: Distance, points: Array, failed: Array, lost: Array) -> None:
+        """``lost`` marks the failures that gave nothing at all. Only they raise the caution."""
         gp = _LabelGP(distance, Observations(points, failed.astype(np.float64)))
         self._posterior = gp.posterior
         self._failure = gp.warp(1.0).max()
         _, noise = gp.amplitudes(gp.parameters)
         self._blur = max(noise**0.5, _LEAST_BLUR * self._failure)
-        self._caution = _CAUTION * _CAUTION_GROWTH ** int(failed[-_RECENT_TRIALS:].sum())
+        self._caution = _CAUTION * _CAUTION_GROWTH ** int(lost[-_RECENT_TRIALS:].sum())
 
     def log_weight(self, points: Array) -> Array:
         """The log of the chance of success, raised to the power of the caution."""

@@ -65,6 +65,7 @@ class Warp:
     """
 
     def __init__(self, y: Array) -> None:
+        self._range = y.min(), y.max()
         self._logarithm = _choose_logarithm(y)
         if self._logarithm is not None:
             y = self._logarithm(y)
@@ -78,6 +79,15 @@ class Warp:
     def __call__(self, power: float) -> Array:
         """The warped values."""
         return self.logs * exprel(power * self.logs)
+
+    def apply(self, power: float, y: Array) -> Array:
+        """Other values, warped. Beyond those seen, the warp goes on in a straight line."""
+        inside = np.clip(y, *self._range)
+        level = inside if self._logarithm is None else self._logarithm(inside)
+        logs = np.log1p((level - self._low) / self._unit)
+        warped = logs * exprel(power * logs)
+        _, slope = self.undo(power, warped, np.ones_like(warped))
+        return warped + (y - inside) / slope
 
     def power_gradient(self, power: float) -> Array:
         """Their derivative with respect to the power."""

@@ -31,8 +31,7 @@ def opening_length(n_components: int) -> int:
 def _is_far_turn(history: History) -> bool:
     steps = 0  # local ones since the last turn
     wait = _FIRST_WAIT
-    gains = history.eligible_y < history.earlier_best
-    for point, gained in zip(history.points, gains, strict=True):
+    for point, gained in zip(history.points, history.gains, strict=True):
         if point.is_the_users:
             continue
         is_far = point.origin != REFINED

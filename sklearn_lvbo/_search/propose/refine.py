@@ -21,6 +21,7 @@ _ASCENT_STEPS = 15
 # In case the best steps break a constraint: the same ones cut short, and random ones.
 _SHORTENINGS = (1.0, 0.7, 0.4, 0.15)
 _SPARE_LENGTHS = np.geomspace(0.01, 1, 32)
+_KEPT_DIRECTIONS = 8  # along a front, the centre moves among several trials
 _SAME_SAMPLE = 1e-4  # of the examples' spread
 
 
@@ -66,7 +67,9 @@ class LocalStep:
         incumbent = model.history.points[model.ranking[0]]
         (centre,) = self._samples.standardise(incumbent.sample[None])
         if incumbent.key not in self._directions:
-            self._directions = {incumbent.key: local_directions(self._samples.examples, centre)}
+            recent = list(self._directions.items())[1 - _KEPT_DIRECTIONS :]
+            directions = local_directions(self._samples.examples, centre)
+            self._directions = dict([*recent, (incumbent.key, directions)])
         radius = radius_after(model.history, noisy=bool(model.fit.surrogate.scatter))
         basis = radius * self._directions[incumbent.key]
         return TrustRegion(self._samples, self._domain.constraints, centre, basis)

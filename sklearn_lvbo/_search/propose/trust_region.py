@@ -33,7 +33,7 @@ def radius_after(history: History, noisy: bool) -> float:
     """
     radius = _FIRST_RADIUS
     streak = 0  # gains count up from zero, and misses down
-    gains = np.isfinite(history.eligible_y) & (history.eligible_y <= history.earlier_best)
+    gains = history.gains | history.ties
     for point, gained, pending in zip(history.points, gains, history.pending, strict=True):
         if pending or point.origin != REFINED:
             continue

@@ -111,19 +111,6 @@ def warn_if_off_scale(targets: Array, summary: Summary) -> None:
         )
 
 
-def check_start(
-    x0: Any, y0: Any, shape: tuple[int, ...], names: Any
-) -> tuple[Array, list[float] | None]:
-    """Starting samples as flat rows, and their values if known."""
-    X = np.empty((0, prod(shape))) if x0 is None else check_samples(x0, shape, "x0", names)
-    if y0 is None:
-        return X, None
-    y = [check_value(value) for value in np.ravel(with_nan_for_missing(y0))]
-    if len(y) != len(X):
-        raise ValueError(f"y0 has {len(y)} values, but x0 has {len(X)} samples.")
-    return X, y
-
-
 def check_value(given: Any) -> float:
     """One real number, which may be NaN or infinite."""
     value = with_nan_for_missing(given)

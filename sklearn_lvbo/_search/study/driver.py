@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
+from ..._core import Array
 from ..skopt_adapter import call_back
 from .claims import new_run
 from .engine import Engine
@@ -54,10 +55,11 @@ class _Recorder:
         raised = evaluation.raised
         if raised is not None and (self._on_error == "raise" or evaluation.misuse):
             raise raised.error
-        outcome = Outcome(evaluation.value, None if raised is None else raised.summary)
+        outcome = evaluation.outcome if raised is None else Outcome(np.nan, raised.summary)
         ledger = self._engine.ledger
         ledger.settle(evaluation.id, outcome)
         self._finished.append(evaluation.id)
+        self._engine.check_outputs(evaluation.id)
         if self._bar is not None:
             self._bar.update()
         if self._callbacks:
@@ -69,21 +71,25 @@ class _Recorder:
 
 def _warn_if_uninformative(result: SearchResult) -> None:
     values = result.func_vals[~np.isnan(result.func_vals)]
-    if not len(values):
+    if result.closest is not None:
+        warnings.warn(
+            f"No trial met the limits; see result.closest. {result.message}", stacklevel=5
+        )
+    elif not len(values):
         errors = [trial.error for trial in result.trials if trial.error]
         reason = f"The first error was {errors[0]}" if errors else "Check the objective."
-        warnings.warn(f"Every evaluation failed. {reason}", stacklevel=4)
-    elif len(values) > 1 and values.min() == values.max():
+        warnings.warn(f"Every evaluation failed. {reason}", stacklevel=5)
+    elif len(result.objectives) < 2 and len(values) > 1 and values.min() == values.max():
         warnings.warn(
             f"All {len(values)} objective values were equal, so the search had nothing to follow. "
             "Check that the objective depends on the sample.",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
 def run(
     engine: Engine,
-    func: Function,
+    func: Callable[[Array], Any],
     *,
     callbacks: list[Callback],
     batch_size: int = 1,
@@ -93,6 +99,7 @@ def run(
 ) -> SearchResult:
     """Evaluate until the budget is spent, the catalogue runs out or a callback says stop."""
     shape = engine.settings.sample_shape
+    function = Function(func, engine.goals)
     with ExitStack() as stack:
         owner = stack.enter_context(new_run())
         bar = None
@@ -106,9 +113,9 @@ def run(
             while not recorder.stopped and (claimed := engine.claim(batch_size, owner)):
                 batch = {r.id: r.point.sample.reshape(shape).copy() for r in claimed}
                 if batch_size == 1:
-                    recorder.record(evaluate_here(func, batch))
+                    recorder.record(evaluate_here(function, batch))
                 else:
-                    recorder.record(evaluate_on_workers(func, batch, n_jobs))
+                    recorder.record(evaluate_on_workers(function, batch, n_jobs))
 
             records = engine.ledger.last_seen()
             ending = ""

@@ -10,6 +10,10 @@ import numpy as np
 
 from ..._core import Array
 from ..._core.numerics.parallel import single_threaded_blas
+from ..models.acquisition import log_expected_improvement
+from ..models.goals import Goals
+from ..models.history import History
+from ..models.modeller import LatentModeller, ModelOptions
 from ..propose.proposer import Proposer
 from ..settings import Settings
 from ..space.constraints import Constraints
@@ -18,6 +22,7 @@ from ..space.point import ADDED
 from ..space.samples import check_samples
 from .claims import Claim, Owner
 from .ledger import Ledger, Page
+from .outputs import check_names, goals_for
 from .record import Outcome, Record, history_of
 from .report import Reporter
 from .result import SearchResult
@@ -33,10 +38,16 @@ _DEATHS_TO_SUSPECT = 2
 _DEATHS_TO_FAIL = 3
 
 
-def warn_if_corrected(old: Record, value: float) -> None:
-    """Say so when a value replaces another."""
-    if old.outcome is not None and not old.outcome.has_value(value):
-        warnings.warn(f"Trial {old.id} was corrected from {old.value} to {value}.", stacklevel=4)
+def warn_if_corrected(old: Record, new: Outcome) -> None:
+    """Say so when an outcome replaces another."""
+    if old.outcome is not None and not old.outcome.says(new):
+        warnings.warn(f"Trial {old.id} was corrected from {old.outcome} to {new}.", stacklevel=4)
+
+
+def _check_acquisition(options: ModelOptions, goals: Goals) -> None:
+    first, *others = goals.objectives
+    if (others or first.target is not None) and options.criterion is not log_expected_improvement:
+        raise ValueError("Several objectives, or a number to hit, need acquisition='ei'.")
 
 
 class Engine:
@@ -49,7 +60,11 @@ class Engine:
         constraints: Any = None,
         candidates: Any = None,
         noisy: bool | str = "auto",
+        objectives: Any = None,
+        limits: Any = None,
     ) -> None:
+        if objectives is not None:  # before a file is made
+            _check_acquisition(settings.model, Goals.of(objectives, limits))
         if not isinstance(noisy, bool | np.bool_) and noisy != "auto":
             raise ValueError(f"noisy must be True, False or 'auto'; got {noisy!r}.")
         if settings.refine and candidates is not None:
@@ -73,7 +88,11 @@ class Engine:
         if storage is not None:
             store = SQLiteStorage(storage, settings.seed, shape, names)
         self.ledger = Ledger(store, Translator(self.domain))
-        self._reporter = Reporter(self.domain, settings, store.seed, noisy)
+        self.goals = goals_for(objectives, limits, store.goals, self.ledger.last_seen())
+        _check_acquisition(settings.model, self.goals)
+        store.goals = None if self.goals.is_plain else self.goals
+        self._reporter = Reporter(self.domain, settings, self.goals, store.seed, noisy)
+        self._predictor = LatentModeller(settings.space, settings.model, store.seed, True)
         self._proposer = Proposer(
             self.domain, settings.model, settings.init, settings.n_initial_points, store.seed
         )
@@ -83,6 +102,29 @@ class Engine:
         """One thread at a time uses the caches. The matrices are too small for BLAS's threads."""
         with self._lock, single_threaded_blas():
             yield
+
+    def _history(self, records: Sequence[Record]) -> History:
+        return history_of(records, self.domain.allows, self.goals)
+
+    def check_outputs(self, number: int) -> None:
+        """Raise if a trial that is stored already seems to misspell an output."""
+        records = self.ledger.last_seen()
+        check_names(self.goals, records[number], records)
+
+    def predict(self, X: Array) -> list[tuple[Array, Array]]:
+        """Each modelled output's mean and deviation at real samples."""
+        with self._computing():
+            history = self._history(self.ledger.read())
+            if not history.can_be_modelled:
+                raise ValueError(
+                    "There is no model yet. Tell every modelled output, and two values that differ."
+                )
+            modeller = self._proposer.modeller if self.settings.refine else self._predictor
+            model = modeller.model(history)
+            described = model.distance.describe(self.settings.space.encode(X), X)
+            predictions = (part.predict(described) for part in model.parts)
+            pairs = zip(self.goals.outputs, predictions, strict=True)
+            return [(output.sign * mean, std) for output, (mean, std) in pairs]
 
     def rows_left(self, records: Sequence[Record]) -> float:
         """How many more trials the catalogue allows."""
@@ -99,7 +141,7 @@ class Engine:
             )
         proposed = []
         for _ in range(n):
-            point = self._proposer.propose(history_of(page.records, self.domain.allows))
+            point = self._proposer.propose(self._history(page.records))
             proposed.append(page.append(point, owner=owner))
         return proposed
 
@@ -122,7 +164,7 @@ class Engine:
             committed += sum(page.records[record.id].outcome is None for record in allowed)
             batch = adopted or self._propose(page, min(n, self.settings.budget - committed), owner)
         for remark in remarks:
-            warnings.warn(remark, stacklevel=4)
+            warnings.warn(remark, stacklevel=5)
         return batch
 
     def _adopt(
@@ -165,7 +207,7 @@ class Engine:
     ) -> SearchResult:
         """Summarise the records. ``latest`` are ids to list last, in the order that they ended."""
         with self._computing():
-            history = history_of(records, self.domain.allows)
+            history = self._history(records)
             model = self._proposer.modeller.model(history) if history.can_be_modelled else None
             return self._reporter.report(records, history, model, ending, latest)
 
@@ -179,7 +221,7 @@ class Engine:
         try:
             result = self.result(records, ending)
         except Exception:  # the surrogate or a constraint failed, so do without both
-            history = history_of(records, self.domain.allowed_so_far)
+            history = history_of(records, self.domain.allowed_so_far, self.goals)
             result = self._reporter.report(records, history, None, ending)
         error.result = result  # type: ignore[attr-defined]
         error.add_note(

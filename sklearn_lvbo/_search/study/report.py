@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..._core import Array
 from ..._validation import check_latents
+from ..models.goal_history import GoalHistory
+from ..models.goals import Goals
 from ..models.history import History
 from ..models.model import Model
-from ..models.noise import is_noisy, near_repeats
+from ..models.noise import near_repeats
 from ..settings import Settings
 from ..skopt_adapter import BoxSpace, make_dimensions
 from ..space.domain import Domain
 from ..space.point import REFINED
 from .record import Record
 from .result import SearchResult
-from .trial import trial_of
+from .trial import Trial, trial_of
+from .verdict import Verdict, judge
 
 _ON_THE_EDGE = 2e-3  # of the box's width
 
@@ -42,7 +45,11 @@ class FittedSurrogate:
 
     def predict(self, Z: Any, return_std: bool = False) -> Any:
         """The predicted objective at latent points, and its deviation if asked."""
-        mean, std = self._model.predict(self._latents(Z))
+        described = self._model.distance.describe_candidates(self._latents(Z))
+        mean, std = self._model.predict(described)
+        if isinstance(history := self._model.history, GoalHistory):
+            first = history.goals.outputs[0]
+            mean = first.cost(first.sign * mean)
         return (mean, std) if return_std else mean
 
     def acquisition(self, Z: Any) -> Array:
@@ -52,17 +59,13 @@ class FittedSurrogate:
         return scores if self._allows is None else np.where(self._allows(Z), scores, -np.inf)
 
 
-class _Pick(NamedTuple):
-    record: Record | None
-    expected: float = np.nan
-    noisy: bool = False
-
-
 def _count_remarks(history: History, model: Model | None) -> list[str]:
-    wild = 0 if model is None else len(model.fit.wild)
+    wild = 0 if model is None else sum(len(part.fit.wild) for part in model.parts)
+    told = np.array([own.complete for own in history.by_output])
     counts = {
-        "failed": (~history.pending & ~history.complete).sum(),
-        "huge values were modelled as failures": history.penalised.sum(),
+        "failed": (~history.pending & ~told.any(axis=0)).sum(),
+        "lack an output": (told.any(axis=0) & ~told.all(axis=0)).sum(),
+        "huge values were modelled as failures": sum(h.penalised.sum() for h in history.by_output),
         "values far above their neighbours' were left out of the model": wild,
         "pending": history.pending.sum(),
         "break today's constraints, catalogue or bounds": (~history.feasible).sum(),
@@ -83,7 +86,10 @@ def _has_converged(history: History) -> bool:
 class Reporter:
     """Makes the results of one study."""
 
-    def __init__(self, domain: Domain, settings: Settings, seed: int, noisy: bool | str) -> None:
+    def __init__(
+        self, domain: Domain, settings: Settings, goals: Goals, seed: int, noisy: bool | str
+    ) -> None:
+        self._goals = goals
         self._domain = domain
         self._shape = settings.sample_shape
         self._samples = settings.samples
@@ -94,53 +100,49 @@ class Reporter:
     def _dimensions(self) -> list[Any]:
         return make_dimensions(self._domain.box.bounds)
 
-    def _pick(self, records: list[Record], history: History, model: Model | None) -> _Pick:
-        eligible = np.flatnonzero(history.usable & history.feasible)
-        if not len(eligible):
-            return _Pick(None)
-        if model is not None and history.feasible[model.ranking[0]]:
-            surrogate = model.fit.surrogate
-            if is_noisy(model) if self._noisy == "auto" else self._noisy:
-                mean, _ = surrogate.warp.undo(
-                    surrogate.power, np.array(model.incumbent), np.zeros(())
-                )
-                return _Pick(records[model.ranking[0]], float(mean), noisy=True)
-        lowest = records[eligible[history.y[eligible].argmin()]]
-        return _Pick(lowest, lowest.value)
+    def _remark_on_closest(self, trial: Trial) -> str:
+        limits = self._goals.as_given()[1]
+        values = (
+            f"{name} = {trial.outputs[name]} for {tuple(ends)}" for name, ends in limits.items()
+        )
+        return f"No trial meets the limits. Trial {trial.id} came closest: {', '.join(values)}."
 
-    def _remarks_on(self, pick: _Pick, history: History, model: Model | None) -> list[str]:
-        if pick.record is None:
-            return ["No feasible sample has a value."]
+    def _remarks_on(self, verdict: Verdict, history: History, model: Model | None) -> list[str]:
+        if verdict.best is None:
+            return ["No feasible sample has a value."] if verdict.closest is None else []
         if history.usable.sum() > 1 and not history.can_be_modelled:
             return ["All values were equal."]
         remarks = []
+        if len(self._goals.objectives) > 1:
+            remarks.append(f"{len(verdict.front)} trials are on the front.")
         box = self._domain.box
-        z = pick.record.point.latent
+        point = history.points[verdict.best]
+        z = point.latent
         room = np.minimum(z - box.low, box.high - z)
         edge = (room <= _ON_THE_EDGE * (box.high - box.low)) & (box.low < box.high)
-        if pick.record.point.is_decoded and edge.any():
+        if point.is_decoded and edge.any():
             remarks.append(
                 f"The best point is on the boundary in component {np.flatnonzero(edge).tolist()}; "
                 "wider bounds may hold a better one."
             )
-        if pick.noisy:
+        if verdict.noisy:
             remarks.append("The values are noisy, so the best was picked by the posterior mean.")
         elif self._noisy == "auto" and model is not None and _may_be_noisy(model):
             remarks.append(
                 "The values scatter, and no sample was repeated to show why. If they are noisy, "
                 "pass noisy=True."
             )
-        if self._domain.samples is None and not pick.noisy and _has_converged(history):
+        if self._domain.samples is None and not verdict.noisy and _has_converged(history):
             remarks.append(
                 "The latent search has converged. refine=True goes on among samples that the "
                 "decoder cannot make."
             )
         return remarks
 
-    def _novelty(self, record: Record | None) -> float:
-        if record is None or self._samples is None:
+    def _novelty(self, trial: Trial | None) -> float:
+        if trial is None or self._samples is None:
             return np.nan
-        return float(self._samples.novelty(record.point.sample[None])[0])
+        return float(self._samples.novelty(trial.sample.reshape(1, -1))[0])
 
     def report(
         self,
@@ -151,8 +153,14 @@ class Reporter:
         latest: Sequence[int] = (),
     ) -> SearchResult:
         """``ending`` says why the search stopped. ``latest`` are ids to list last, in order."""
-        pick = self._pick(records, history, model)
-        best = None if pick.record is None else trial_of(pick.record, self._shape)
+        verdict = judge(history, model, self._noisy)
+        trials = [trial_of(record, self._shape, self._goals) for record in records]
+        best = None if verdict.best is None else trials[verdict.best]
+        closest = None if verdict.closest is None else trials[verdict.closest]
+        values = np.array([trial.value for trial in trials], dtype=np.float64)
+        eligible = history.complete & history.feasible  # a stand-in for failure is still a value
+        if isinstance(history, GoalHistory):
+            eligible = history.eligible
         earlier = np.setdiff1d(np.flatnonzero(~history.pending), latest)
         finished = np.append(earlier, latest).astype(np.intp)
         points = [history.points[number] for number in finished]
@@ -161,23 +169,29 @@ class Reporter:
             f"Finished {nfev} evaluations.",
             ending,
             *_count_remarks(history, model),
-            *self._remarks_on(pick, history, model),
+            "" if closest is None else self._remark_on_closest(closest),
+            *self._remarks_on(verdict, history, model),
         ]
         return SearchResult(
-            best_sample=None if best is None else best.sample,
+            best_sample=None if best is None else best.sample.copy(),
             x=None if best is None else best.latent.tolist(),
             fun=np.nan if best is None else best.value,
             best_index=None if best is None else best.index,
-            novelty=self._novelty(pick.record),
+            novelty=self._novelty(best),
+            best_outputs=None if best is None else best.outputs,
+            pareto=[trials[number] for number in verdict.front],
+            closest=closest,
+            objectives={} if self._goals.is_plain else self._goals.as_given()[0],
             nfev=nfev,
             x_iters=[point.latent.tolist() for point in points],
-            func_vals=np.where(history.complete, history.y, np.nan)[finished],
+            func_vals=np.where(np.isfinite(values), values, np.nan)[finished],
+            outputs=[trials[number].outputs for number in finished],
             samples=np.reshape([point.sample for point in points], (-1, *self._shape)),
-            eligible=(history.complete & history.feasible)[finished],
+            eligible=eligible[finished],
             refined=np.array([point.origin == REFINED for point in points], dtype=bool),
-            trials=[trial_of(record, self._shape) for record in records],
-            noisy=pick.noisy,
-            expected_fun=pick.expected,
+            trials=trials,
+            noisy=verdict.noisy,
+            expected_fun=verdict.expected,
             success=best is not None,
             message=" ".join(filter(None, remarks)),
             space=BoxSpace(self._dimensions),

@@ -1,11 +1,18 @@
 """What a search returns."""
 
 import html
+import reprlib
+from typing import Any
 
 import numpy as np
 from scipy.optimize import OptimizeResult
 
 from ..._persistence import public
+
+
+def _show(output: tuple[str, Any]) -> str:
+    name, value = output
+    return f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={reprlib.repr(value)}"
 
 
 @public
@@ -15,11 +22,22 @@ class SearchResult(OptimizeResult):
     Attributes
     ----------
     best_sample : ndarray
-        The best sample, in the user's units and shape. None if every evaluation failed.
+        The best sample, in the user's units and shape. None if no trial is eligible. With several
+        objectives it is the member of ``pareto`` whose worst objective is best, each on a scale
+        from the front's best value to its worst.
+    best_outputs : dict
+        All that was told of it.
+    pareto : list of Trial
+        The eligible trials that no other beats on every objective, best on the first one first.
+        If ``noisy``, they are compared by the surrogates' means.
+    closest : Trial or None
+        If no trial meets the limits, the one that came closest, in each output's deviations.
+    objectives : dict
+        As they were given; empty for a plain number.
     x : list of float
         Its latent point. For a refined sample, that is its encoding.
     fun : float
-        Its value, as observed.
+        Its value, as observed. With ``objectives`` it is a cost, as in :class:`Trial`.
     best_index : int or None
         Its row in ``candidates``.
     novelty : float
@@ -27,11 +45,11 @@ class SearchResult(OptimizeResult):
         distances between neighbouring examples. NaN if an old pickle kept none.
     nfev : int
         Evaluations finished. Outside observations do not count.
-    x_iters, func_vals, samples
-        The latent point, value and sample of each finished trial. A failed value is NaN.
+    x_iters, func_vals, samples, outputs
+        The latent point, value, sample and outputs of each finished trial. A failed value is NaN.
     eligible : ndarray of bool
         Which of those could be the best: they have a value, and meet today's constraints,
-        catalogue and bounds.
+        catalogue, bounds and limits.
     refined : ndarray of bool
         Which of those were proposed by refinement.
     trials : list of Trial
@@ -41,7 +59,7 @@ class SearchResult(OptimizeResult):
     expected_fun : float
         That mean if ``noisy``, since the observed value is then partly luck; else ``fun``.
     success : bool
-        Whether any evaluation gave a value.
+        Whether there is a best sample.
     message : str
         How the search ended, and anything that deserves a look.
     space : skopt.space.Space
@@ -56,6 +74,8 @@ class SearchResult(OptimizeResult):
 
     def _rows(self) -> list[tuple[str, str]]:
         rows = [("fun", f"{self.fun:.6g}")]
+        if self.get("objectives") and self.success:
+            rows = [("best_outputs", ", ".join(map(_show, self.best_outputs.items())))]
         if self.noisy:
             rows.append(("expected_fun", f"{self.expected_fun:.6g}"))
         if "reconstruction_distance" in self:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._validation import name_some
+from ..models.goals import Goals
 from ..space.point import Point
 from ..space.samples import shapes_agree
 from .claims import Claim, Owner
@@ -30,6 +31,8 @@ def _checksum(record: Record) -> int:
     point = record.point
     value = float(record.value) + 0.0  # drops the sign of -0.0, as SQLite does
     fields = f"{record.state} {value!r} {point.origin} {point.row}"
+    if record.outcome is not None and record.outcome.outputs is not None:
+        fields += f" {record.outcome.outputs}"
     return zlib.crc32(fields.encode() + _blob(point.latent) + _blob(point.sample))
 
 
@@ -50,6 +53,7 @@ class SQLiteStorage:
         with self.transaction(write=False):
             if self._db.value("PRAGMA integrity_check(1)") != "ok":
                 raise self._db.refusal("is damaged")
+            self.goals = self._stored_goals
         if self._stored_names is not None and self._names is None:
             warnings.warn(
                 f"{self._db.path} names its columns, but this optimizer was fitted without names. "
@@ -95,12 +99,14 @@ class SQLiteStorage:
                 f"{reason}; this release reads {FORMAT_VERSION}", "Upgrade sklearn_lvbo"
             )
 
-        rows = db.run(f"SELECT seed, sample_shape, {self._since(2, 'columns', 'NULL')} FROM study")
+        newer = self._since(2, "columns, objectives, limits", "NULL, NULL, NULL")
+        rows = db.run(f"SELECT seed, sample_shape, {newer} FROM study")
         try:
-            ((seed, shape, columns),) = rows
+            ((seed, shape, columns, objectives, limits),) = rows
             self.seed = int(seed)
             self._stored_shape = tuple(map(int, json.loads(shape)))
             self._stored_names = columns and [column["name"] for column in json.loads(columns)]
+            self._stored_goals = objectives and Goals.of(json.loads(objectives), json.loads(limits))
         except (KeyError, TypeError, ValueError) as error:
             raise db.refusal("is damaged") from error
 
@@ -135,15 +141,19 @@ class SQLiteStorage:
         if len(self._stored_shape) < len(self._shape):
             self._db.run("UPDATE study SET sample_shape = ?", json.dumps(self._shape))
             self._stored_shape = self._shape
+        if self.goals is not None and self.goals != self._stored_goals:
+            as_json = map(json.dumps, self.goals.as_given())
+            self._db.run("UPDATE study SET objectives = ?, limits = ?", *as_json)
+            self._stored_goals = self.goals
         self._db.run(statement, *values)
 
     def _load(self, row: Sequence[Any], position: int) -> Record:
         """A trial as it is in the file."""
-        number, state, value, origin, candidate, error, checksum = row
+        number, state, value, origin, candidate, error, checksum, outputs = row
         (blobs,) = self._db.run("SELECT latent, sample FROM trials WHERE id = ?", number)
         try:
             latent, sample = (np.frombuffer(blob, "<f8") for blob in blobs)
-            outcome = Outcome(np.nan if value is None else value, error)
+            outcome = Outcome(np.nan if value is None else value, error, outputs)
             point = Point(latent, sample, origin, candidate)
             record = Record(number, point, None if state == PENDING else outcome)
             whole = len(sample) == len(self._order) and checksum == _checksum(record)
@@ -154,7 +164,8 @@ class SQLiteStorage:
         return record
 
     def _rows(self, condition: str = "") -> list[Sequence[Any]]:
-        columns = "id, state, value, origin, candidate, error, checksum"
+        columns = "id, state, value, origin, candidate, error, checksum, "
+        columns += self._since(2, "outputs", "NULL")
         return self._db.run(f"SELECT {columns} FROM trials {condition} ORDER BY id")
 
     def read(self) -> list[Record]:
@@ -179,6 +190,7 @@ class SQLiteStorage:
             "origin": point.origin,
             "candidate": point.row,
             "error": record.error,
+            "outputs": record.outcome and record.outcome.outputs,
             "latent": _blob(point.latent),
             "sample": _blob(point.sample),
             "checksum": _checksum(replace(record, point=point)),
@@ -191,14 +203,16 @@ class SQLiteStorage:
         """A value that it replaces is kept in ``corrections``."""
         (row,) = self._rows(f"WHERE id = {number:d}")
         old = self._load(row, number)
-        if old.outcome is not None and not old.outcome.has_value(outcome.value):
+        if old.outcome is not None and not old.outcome.says(outcome):
             self._write(
-                "INSERT INTO corrections (trial, old_value) VALUES (?, ?)", number, old.value
+                "INSERT INTO corrections (trial, old_value, old_outputs) VALUES (?, ?, ?)",
+                *(number, old.value, old.outcome.outputs),
             )
         new = replace(old, outcome=outcome)
         self._write(
-            "UPDATE trials SET state = ?, value = ?, error = ?, checksum = ? WHERE id = ?",
-            *(new.state, new.value, new.error, _checksum(new), number),
+            "UPDATE trials SET state = ?, value = ?, error = ?, outputs = ?, checksum = ? "
+            "WHERE id = ?",
+            *(new.state, new.value, new.error, outcome.outputs, _checksum(new), number),
         )
 
     def claim_on(self, number: int) -> Claim:

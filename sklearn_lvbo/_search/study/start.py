@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from ..._core import Array
 from ..._core.numerics.parallel import single_threaded_blas
 from ..._validation import name_some
 from ..space.point import ADDED, GIVEN
 from .engine import Engine, warn_if_corrected
+from .outputs import outcomes_of
 from .record import Outcome, Record
 
 
@@ -23,7 +25,7 @@ def _check_can_evaluate(engine: Engine, X: Array) -> None:
         raise ValueError(f"Row {name_some(broken)} of x0 breaks the constraints. Leave it out.")
 
 
-def _pair_up(stored: list[Record], X: Array, y: Sequence[float] | None) -> dict[int, Record]:
+def _pair_up(stored: list[Record], X: Array, y: Sequence[Outcome] | None) -> dict[int, Record]:
     """By row, the stored trial with the same sample. Replicates pair up by value first."""
     unpaired = defaultdict(list)
     for record in stored:
@@ -31,8 +33,8 @@ def _pair_up(stored: list[Record], X: Array, y: Sequence[float] | None) -> dict[
     copies = [unpaired[sample.tobytes()] for sample in X]
 
     pairs = {}
-    for row, value in enumerate(y or ()):
-        same = [r for r in copies[row] if r.outcome is not None and r.outcome.has_value(value)]
+    for row, outcome in enumerate(y or ()):
+        same = [r for r in copies[row] if r.outcome is not None and r.outcome.says(outcome)]
         if same:
             pairs[row] = same[0]
             copies[row].remove(same[0])
@@ -42,8 +44,11 @@ def _pair_up(stored: list[Record], X: Array, y: Sequence[float] | None) -> dict[
     return pairs
 
 
-def record_start(engine: Engine, X: Array, y: Sequence[float] | None) -> None:
+def record_start(engine: Engine, X: Array, y0: Any) -> None:
     """Add the samples that are new: as observations, or without values as pending trials."""
+    y = None if y0 is None else outcomes_of(engine.goals, y0)
+    if y is not None and len(y) != len(X):
+        raise ValueError(f"y0 has {len(y)} values, but x0 has {len(X)} samples.")
     if y is None:
         _check_can_evaluate(engine, X)
     origin = GIVEN if y is None else ADDED
@@ -51,12 +56,12 @@ def record_start(engine: Engine, X: Array, y: Sequence[float] | None) -> None:
     with single_threaded_blas(), engine.ledger.write() as page:
         stored = _pair_up([r for r in page.records if r.point.origin == origin], X, y)
         for row, sample in enumerate(X):
-            outcome = None if y is None else Outcome(y[row])
+            outcome = None if y is None else y[row]
             old = stored.get(row)
             if old is None:
                 page.append(engine.domain.point_of_sample(sample, origin), outcome)
-            elif outcome is not None and not outcome.has_value(old.value):
+            elif outcome is not None and not (old.outcome and old.outcome.says(outcome)):
                 page.settle(old.id, outcome)
-                corrected.append((old, outcome.value))
-    for old, value in corrected:
-        warn_if_corrected(old, value)
+                corrected.append((old, outcome))
+    for old, outcome in corrected:
+        warn_if_corrected(old, outcome)

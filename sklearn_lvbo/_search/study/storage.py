@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Protocol
 
+from ..models.goals import Goals
 from .claims import Claim
 from .record import Outcome, Record
 
@@ -13,6 +14,7 @@ class Storage(Protocol):
     """Every other method is called within ``transaction``."""
 
     seed: int
+    goals: Goals | None  # those of the last change; a new value is stored with the next
 
     def transaction(self, write: bool, wait: bool = True) -> AbstractContextManager[None]:
         """If the block raises, nothing has changed. Writers take turns, unless told not to wait."""
@@ -38,6 +40,7 @@ class MemoryStorage:
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
+        self.goals: Goals | None = None
         self._records: list[Record] = []
         self._claims: list[Claim] = []
 

@@ -1,18 +1,27 @@
 """A search that the user drives: ask for samples, tell their values."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._core import Array
 from ..._persistence import public
 from ..._validation import check_count
-from ..space.samples import check_samples, check_value
+from ..space.samples import check_samples
 from .engine import Engine, warn_if_corrected
-from .record import COMPLETE, FAILED, PENDING, Outcome, Record
+from .outputs import outcome_of
+from .record import COMPLETE, FAILED, PENDING, Record
 from .result import SearchResult
 from .trial import Trial, trial_of
+
+
+class Prediction(NamedTuple):
+    """An output's mean and deviation at each of some samples."""
+
+    mean: Array
+    std: Array
 
 
 @public
@@ -40,8 +49,11 @@ class Study:
         self._ledger = engine.ledger
         self._shape = engine.settings.sample_shape
 
+    def _trial(self, record: Record) -> Trial:
+        return trial_of(record, self._shape, self._engine.goals)
+
     def __repr__(self) -> str:
-        states = [record.state for record in self._ledger.last_seen()]
+        states = [self._trial(record).state for record in self._ledger.last_seen()]
         counts = (f"{states.count(state)} {state}" for state in (COMPLETE, FAILED, PENDING))
         return f"Study({', '.join(counts)})"
 
@@ -62,9 +74,9 @@ class Study:
             Pending trials. There are fewer than ``n`` only when ``candidates`` runs out.
         """
         check_count("n", n)
-        return [trial_of(record, self._shape) for record in self._engine.ask(n)]
+        return [self._trial(record) for record in self._engine.ask(n)]
 
-    def tell(self, trial_or_id: Trial | int, value: float) -> None:
+    def tell(self, trial_or_id: Trial | int, value: Any) -> None:
         """Record a trial's value. Telling it again corrects the value, with a warning.
 
         If the file cannot be written, the study keeps the value and saves it with its next change.
@@ -73,17 +85,19 @@ class Study:
         ----------
         trial_or_id : Trial or int
             A trial of this study, or its ``id``.
-        value : float
-            Lower is better. NaN or infinity marks a failure.
+        value : float or dict
+            Lower is better. NaN or infinity marks a failure. A study with ``objectives`` takes
+            outputs by name, of which some may be NaN or left out.
         """
-        outcome = Outcome(check_value(value))
+        outcome = outcome_of(self._engine.goals, value)
         old = self._find(trial_or_id)
         try:
             self._ledger.settle(old.id, outcome)
         except OSError as error:
             self._engine.attach_history(error)
             raise
-        warn_if_corrected(old, outcome.value)
+        warn_if_corrected(old, outcome)
+        self._engine.check_outputs(old.id)
 
     def _find(self, trial_or_id: Trial | int) -> Record:
         number = trial_or_id.id if isinstance(trial_or_id, Trial) else trial_or_id
@@ -102,15 +116,15 @@ class Study:
                 raise ValueError(f"This trial with id {number} belongs to another study.")
         return record
 
-    def add(self, sample: ArrayLike, value: float) -> Trial:
+    def add(self, sample: ArrayLike, value: Any) -> Trial:
         """Record an observation made outside the study. It may lie outside the bounds.
 
         Parameters
         ----------
         sample : array-like
             One sample like the training data, not a latent point.
-        value : float
-            Its value. NaN or infinity marks a failure.
+        value : float or dict
+            As in :meth:`tell`.
 
         Returns
         -------
@@ -118,15 +132,35 @@ class Study:
             The new trial.
         """
         X = check_samples(sample, self._shape, "sample", self._engine.settings.feature_names)
-        outcome = Outcome(check_value(value))
+        outcome = outcome_of(self._engine.goals, value)
         if len(X) != 1:
             raise ValueError(f"add takes one sample; got {len(X)}. Call it once for each.")
-        return trial_of(self._engine.add(X[0], outcome), self._shape)
+        record = self._engine.add(X[0], outcome)
+        self._engine.check_outputs(record.id)
+        return self._trial(record)
+
+    def predict(self, X: ArrayLike) -> dict[str, Prediction]:
+        """What the study's surrogates expect of any samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            Samples like the training data, not latent points.
+
+        Returns
+        -------
+        dict
+            For each objective and limited output, a pair ``(mean, std)`` of arrays in its own
+            units. The deviation leaves out measurement noise. A plain number is named "value".
+        """
+        samples = check_samples(X, self._shape, "X", self._engine.settings.feature_names)
+        pairs = zip(self._engine.goals.names, self._engine.predict(samples), strict=True)
+        return {name: Prediction(*pair) for name, pair in pairs}
 
     @property
     def trials(self) -> list[Trial]:
         """All trials, by id. ``pandas.DataFrame(study.trials)`` makes a table of them."""
-        return [trial_of(record, self._shape) for record in self._ledger.read()]
+        return [self._trial(record) for record in self._ledger.read()]
 
     def result(self) -> SearchResult:
         """The best sample so far, and the history.

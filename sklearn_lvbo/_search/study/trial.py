@@ -1,10 +1,15 @@
 """One evaluation of a study."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from ..._core import Array
 from ..._persistence import public
-from .record import Record
+from ..models.goals import Goals
+from .record import FAILED, Record
 
 
 @public
@@ -17,9 +22,10 @@ class Trial:
     id : int
         Its number in the study, from 0.
     state : {"pending", "complete", "failed"}
-        A trial told NaN or infinity has failed.
+        A trial told NaN or infinity has failed, and so has one without any modelled output.
     value : float
-        As it was told; NaN while pending.
+        As it was told; NaN while pending. With ``objectives`` it is the first one as a cost: minus
+        an output that is maximised, or the distance from a target.
     origin : {"proposed", "refined", "example", "catalogue", "given", "added", "reencoded"}
         A decoded latent point; a step of refinement; a training example, where no decoded sample
         is allowed; a row of ``candidates``; a row of ``x0`` that was evaluated; an
@@ -32,6 +38,8 @@ class Trial:
         Its row in ``candidates``.
     error : str or None
         The exception that made it fail, if one was recorded.
+    outputs : dict
+        All that was told, by name. A plain number is named "value".
     """
 
     id: int
@@ -42,18 +50,26 @@ class Trial:
     sample: Array = field(repr=False)
     index: int | None = None
     error: str | None = None
+    outputs: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
-def trial_of(record: Record, sample_shape: tuple[int, ...]) -> Trial:
+def trial_of(record: Record, sample_shape: tuple[int, ...], goals: Goals) -> Trial:
     """A record as users see it, with arrays of its own."""
     point = record.point
+    state = record.state
+    value = record.value
+    if not goals.is_plain and record.outcome is not None:
+        values = record.values_for(goals)
+        state = FAILED if np.isnan(values).all() else state
+        value = float(goals.outputs[0].cost(values[0]))
     return Trial(
         id=record.id,
-        state=record.state,
-        value=record.value,
+        state=state,
+        value=value,
         origin=point.origin,
         latent=point.latent.copy(),
         sample=point.sample.reshape(sample_shape).copy(),
         index=point.row,
         error=record.error,
+        outputs=deepcopy(record.told),
     )

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -13,10 +14,19 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from ..._core import Array
-from ..space.samples import check_value
+from ..models.goals import Goals
+from .outputs import outcome_of
+from .record import Outcome
 
-Function = Callable[[Array], Any]
 Batch = dict[int, Array]  # samples by trial id
+
+
+@dataclass(frozen=True)
+class Function:
+    """The user's black box, and the goals by which its answers are read."""
+
+    call: Callable[[Array], Any]
+    goals: Goals
 
 
 class WorkerTraceback(Exception):
@@ -72,10 +82,10 @@ def _arrive(forms: list[bytes], summary: str, frames: str) -> Raised:
 
 
 class Evaluation(NamedTuple):
-    """A trial's value, or why it has none. ``misuse`` is a returned value that is no number."""
+    """A trial's outcome, or why it has none. ``misuse`` is a returned value of the wrong kind."""
 
     id: int
-    value: float = np.nan
+    outcome: Outcome = Outcome(np.nan)
     raised: Raised | None = None
     misuse: bool = False
 
@@ -83,11 +93,11 @@ class Evaluation(NamedTuple):
 def _evaluate(func: Function, number: int, sample: Array) -> Evaluation:
     # Errors are returned, not raised, since joblib would drop the rest of the batch.
     try:
-        returned = func(sample)
+        returned = func.call(sample)
     except Exception as error:
         return Evaluation(number, raised=Raised(error))
     try:
-        return Evaluation(number, check_value(returned))
+        return Evaluation(number, outcome_of(func.goals, returned))
     except TypeError as error:
         return Evaluation(number, raised=Raised(error), misuse=True)
 

@@ -1,0 +1,219 @@
+"""The optimizer's methods for a user's own black box."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core import Array
+from .._validation import check_count, check_option
+from .settings import Settings
+from .space.samples import check_samples
+from .study.driver import ON_ERROR, check_callbacks, run
+from .study.engine import Engine
+from .study.result import SearchResult
+from .study.start import record_start
+from .study.study import Study
+
+
+class BlackBoxMixin(ABC):
+    """Studies, and the two ways to drive one with a function."""
+
+    n_jobs: int | None
+    verbose: int
+
+    @abstractmethod
+    def _settings(self) -> Settings: ...
+
+    def create_study(
+        self,
+        storage: Any = None,
+        *,
+        objectives: Mapping[str, str | float] | None = None,
+        limits: Mapping[str, Any] | None = None,
+        constraints: Any = None,
+        candidates: ArrayLike | None = None,
+        noisy: bool | str = "auto",
+    ) -> Study:
+        """Start or reopen a search that you drive with ``ask`` and ``tell``.
+
+        Parameters
+        ----------
+        storage : path, optional
+            An SQLite file, made if absent. A reopened study keeps its trials and its seed; pass
+            the same ``constraints`` and ``candidates`` again.
+        objectives : dict, optional
+            As in :meth:`optimize`. None means those that the file was last changed with, or else
+            one plain number to minimise.
+        limits : dict, optional
+            As in :meth:`optimize`. If ``objectives`` is None too, None means the file's.
+        constraints : callable or list of callables, optional
+            Cheap functions of a sample. It is feasible where each returns True, or numbers that
+            are at least zero. No other sample is proposed or returned as the best.
+        candidates : array-like of shape (n_candidates, ...), optional
+            A catalogue of real samples. Only its rows are proposed, none twice.
+        noisy : "auto" or bool, default="auto"
+            Whether the best is picked by the surrogate's mean. "auto" does so if a GP surrogate
+            finds clear evidence of noise.
+
+        Returns
+        -------
+        Study
+            The study.
+        """
+        return Study(
+            Engine(self._settings(), storage, constraints, candidates, noisy, objectives, limits)
+        )
+
+    def minimize(
+        self,
+        func: Callable[[Array], float],
+        *,
+        x0: ArrayLike | None = None,
+        y0: Any = None,
+        constraints: Any = None,
+        candidates: ArrayLike | None = None,
+        batch_size: int = 1,
+        on_error: str = "raise",
+        storage: Any = None,
+        callback: Any = None,
+        noisy: bool | str = "auto",
+    ) -> SearchResult:
+        """Minimise an expensive function of a sample.
+
+        Any exception that ends the search, Ctrl-C included, carries the history so far as its
+        ``result`` attribute.
+
+        Parameters
+        ----------
+        func : callable
+            Takes one sample, shaped like a training sample, and returns a number. NaN or infinity
+            is a failure, and the search learns to avoid its region.
+        x0 : array-like of shape (n_points, ...), optional
+            Samples, not latents. Without ``y0`` they are evaluated first, within the budget.
+        y0 : array-like of shape (n_points,), optional
+            Their known values, which then cost nothing. A stored value that differs is corrected.
+        constraints : callable or list of callables, optional
+            As in :meth:`create_study`.
+        candidates : array-like, optional
+            As in :meth:`create_study`. The result's ``best_index`` is the best row.
+        batch_size : int, default=1
+            Samples proposed at once, and evaluated by ``n_jobs`` joblib workers.
+        on_error : {"raise", "record"}, default="raise"
+            Whether an exception from ``func`` ends the search or counts as a failure.
+        storage : path, optional
+            As in :meth:`create_study`. Stored evaluations count towards the budget, so the same
+            call resumes an interrupted run.
+        callback : callable or list of callables, optional
+            Called with the result after each evaluation, as in scikit-optimize. True stops.
+        noisy : "auto" or bool, default="auto"
+            As in :meth:`create_study`.
+
+        Returns
+        -------
+        SearchResult
+            The best sample and the history.
+        """
+        rules = storage, constraints, candidates, noisy
+        return self._drive(func, rules, x0, y0, batch_size, on_error, callback)
+
+    def optimize(
+        self,
+        func: Callable[[Array], Any],
+        *,
+        objectives: Mapping[str, str | float],
+        limits: Mapping[str, Any] | None = None,
+        x0: ArrayLike | None = None,
+        y0: Any = None,
+        constraints: Any = None,
+        candidates: ArrayLike | None = None,
+        batch_size: int = 1,
+        on_error: str = "raise",
+        storage: Any = None,
+        callback: Any = None,
+        noisy: bool | str = "auto",
+    ) -> SearchResult:
+        """Search with a function that returns several outputs by name.
+
+        Parameters
+        ----------
+        func : callable
+            Takes one sample, and returns a dict. An output that could not be measured may be NaN
+            or left out. Outputs that no objective or limit names, text too, are only stored.
+        objectives : dict
+            For one to four outputs: "min", "max", or a number to hit.
+        limits : dict, optional
+            For any outputs: ``(low, high)``, with None for an open end. Trials may break a limit,
+            since it is measured, but the best ones never do.
+        x0 : array-like of shape (n_points, ...), optional
+            As in :meth:`minimize`.
+        y0 : list of dict, dict of lists, or data frame, optional
+            The known outputs of ``x0``.
+        constraints, candidates, batch_size, on_error, storage, callback, noisy
+            As in :meth:`minimize`.
+
+        Returns
+        -------
+        SearchResult
+            ``pareto`` holds the front, and ``best_sample`` a balanced member of it.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.decomposition import PCA
+        >>> from sklearn_lvbo import LatentBayesOptimizer
+        >>> optimizer = LatentBayesOptimizer(PCA(2), random_state=0).fit(load_iris().data)
+        >>> result = optimizer.optimize(
+        ...     lambda flower: {"sepal": flower[0], "petal": flower[2]},
+        ...     objectives={"sepal": "max"},
+        ...     limits={"petal": (None, 4)},
+        ... )
+        >>> round(result.best_outputs["petal"], 1)
+        4.0
+        """
+        if objectives is None:
+            raise TypeError("optimize needs objectives, such as {'cost': 'min'}. Or call minimize.")
+        rules = storage, constraints, candidates, noisy, objectives, limits
+        return self._drive(func, rules, x0, y0, batch_size, on_error, callback, named=True)
+
+    def _drive(
+        self,
+        func: Callable[[Array], Any],
+        rules: tuple[Any, ...],
+        x0: Any,
+        y0: Any,
+        batch_size: int,
+        on_error: str,
+        callback: Any,
+        named: bool = False,
+    ) -> SearchResult:
+        """``rules`` are the engine's arguments."""
+        settings = self._settings()
+        callbacks = check_callbacks(callback)
+        if not callable(func):
+            raise TypeError(f"func must be a function of one sample; got {func!r}.")
+        check_count("batch_size", batch_size)
+        check_option("on_error", on_error, ON_ERROR)
+        shape = settings.sample_shape
+        X = np.empty((0, prod(shape)))
+        if x0 is not None:
+            X = check_samples(x0, shape, "x0", settings.feature_names)
+        engine = Engine(settings, *rules)
+        if not (named or engine.goals.is_plain):
+            raise ValueError(
+                f"The study file has objectives, {engine.goals.as_given()[0]}. Resume it with "
+                "optimize, or choose another path."
+            )
+        record_start(engine, X, y0)
+        return run(
+            engine,
+            func,
+            callbacks=callbacks,
+            batch_size=batch_size,
+            on_error=on_error,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
