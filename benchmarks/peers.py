@@ -142,3 +142,73 @@ def botorch_trust_region(objective, bounds, start, budget, seed):
             elif misses == max(4, len(bounds)):
                 length, misses = length / 2 if length > 0.5**7 else 0.8, 0
     return np.array(points), np.array(values)
+
+
+def optuna_several(objective, bounds, start, budget, seed, reference):
+    """``objective`` gives costs, and then excesses that must not be positive.
+
+    There is a cost for each number in ``reference``, which Optuna infers for itself.
+    """
+    import optuna
+
+    _, space = optuna_study(bounds, len(start), seed)
+    count = len(reference)
+    excesses = {}
+    first = objective(start[0])
+    limited = (lambda trial: excesses[trial.number]) if len(first) > count else None
+    sampler = optuna.samplers.GPSampler(
+        seed=seed, n_startup_trials=len(start), constraints_func=limited
+    )
+    study = optuna.create_study(sampler=sampler, directions=["minimize"] * count)
+    for z in start:
+        study.enqueue_trial(dict(zip(space, z.tolist(), strict=True)))
+    for number in range(budget):
+        trial = study.ask(space)
+        values = objective(np.array([trial.params[name] for name in space])) if number else first
+        excesses[number] = values[count:].tolist()
+        study.tell(trial, values[:count].tolist())
+
+
+def botorch_nehvi(objective, bounds, start, budget, seed, reference):
+    """qLogNEHVI, told the judge's reference point. Its inner loops are bounded as TuRBO's are."""
+    import torch
+    from botorch.acquisition.multi_objective.logei import qLogNoisyExpectedHypervolumeImprovement
+    from botorch.models import SingleTaskGP
+    from botorch.optim import optimize_acqf
+    from botorch.optim.fit import fit_gpytorch_mll_scipy
+    from botorch.sampling import SobolQMCNormalSampler
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    torch.manual_seed(seed)
+    low, width = bounds[:, 0], np.ptp(bounds, axis=1)
+    box = torch.tensor([[0.0], [1.0]], dtype=torch.float64).repeat(1, len(bounds))
+    points = list(start)
+    values = [objective(z) for z in points]
+    learned = {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        while len(points) < budget:
+            U = torch.tensor((np.array(points) - low) / width)
+            model = SingleTaskGP(U, -torch.tensor(np.array(values)))
+            model.load_state_dict(model.state_dict() | learned, keep_transforms=False)
+            likelihood = ExactMarginalLogLikelihood(model.likelihood, model).train()
+            fit_gpytorch_mll_scipy(likelihood, options={"maxiter": 20})
+            learned = {name: value.detach() for name, value in model.eval().named_parameters()}
+            acquisition = qLogNoisyExpectedHypervolumeImprovement(
+                model,
+                (-np.array(reference)).tolist(),
+                U,
+                sampler=SobolQMCNormalSampler(torch.Size([32])),
+                prune_baseline=True,
+            )
+            u, _ = optimize_acqf(
+                acquisition,
+                box,
+                q=1,
+                num_restarts=4,
+                raw_samples=256,
+                options={"maxiter": 40},
+                retry_on_optimization_warning=False,
+            )
+            points.append(low + width * u[0].numpy())
+            values.append(objective(points[-1]))

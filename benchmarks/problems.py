@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPClassifier
 
 from sklearn_lvbo.datasets import load_fashion_sample
@@ -89,3 +90,27 @@ def heat_sink():
     return Problem(
         "heat sink", load_digits().data, lambda x: plate_temperature(x) + 5 * x.mean() / 16
     )
+
+
+def thickened(airfoil):
+    """The airfoil made feasible about its camber line, so that no peer wastes an evaluation."""
+    upper, lower = np.split(airfoil, 2)
+    thickness = np.maximum(upper - lower, 0)
+    thickness *= max(1, 0.1501 / max(thickness.max(), 1e-9))
+    return np.r_[upper + lower + thickness, upper + lower - thickness] / 2
+
+
+def on_principal_components(problem, width, seed):
+    """For a peer: a decoder that clips as ours does, its box, and five feasible examples in it."""
+    pca = PCA(width, random_state=0).fit(problem.X)
+    Z = pca.transform(problem.X)
+    bounds = 1.2 * np.quantile(Z, [0.01, 0.99], axis=0).T  # a few odd airfoils would swell it
+    Z = np.clip(Z, *bounds.T)
+    low, high = problem.X.min(axis=0), problem.X.max(axis=0)
+
+    def decode(z):
+        sample = pca.mean_ + z @ pca.components_
+        return thickened(sample) if problem.name == "airfoil" else np.clip(sample, low, high)
+
+    feasible = np.flatnonzero([problem.feasible(sample) for sample in problem.X])
+    return decode, bounds, Z[np.random.default_rng(seed).choice(feasible, 5, replace=False)]

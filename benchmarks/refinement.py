@@ -8,7 +8,6 @@ import problems
 from common import header, row
 from joblib import Memory, Parallel, delayed
 from peers import botorch_trust_region, cma_es, optuna_gp
-from sklearn.decomposition import PCA
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
 
@@ -38,31 +37,12 @@ def run_ours(optimizer, problem, seed, refine):
     return curve(problem, result.samples)
 
 
-def thickened(airfoil):
-    """The airfoil made feasible about its camber line, so that no peer wastes an evaluation."""
-    upper, lower = np.split(airfoil, 2)
-    thickness = np.maximum(upper - lower, 0)
-    thickness *= max(1, 0.1501 / max(thickness.max(), 1e-9))
-    return np.r_[upper + lower + thickness, upper + lower - thickness] / 2
-
-
 def run_peer(name, problem, peer, width, seed):
     """A peer starts from five feasible examples, and its samples are clipped as ours are.
 
     For a failure it is told the worst value so far.
     """
-    pca = PCA(width, random_state=0).fit(problem.X)
-    Z = pca.transform(problem.X)
-    bounds = 1.2 * np.quantile(Z, [0.01, 0.99], axis=0).T  # a few odd airfoils would swell it
-    Z = np.clip(Z, *bounds.T)
-    low, high = problem.X.min(axis=0), problem.X.max(axis=0)
-
-    def decode(z):
-        sample = pca.mean_ + z @ pca.components_
-        return thickened(sample) if name == "airfoil" else np.clip(sample, low, high)
-
-    feasible = np.flatnonzero([problem.feasible(sample) for sample in problem.X])
-    start = Z[np.random.default_rng(seed).choice(feasible, 5, replace=False)]
+    decode, bounds, start = problems.on_principal_components(problem, width, seed)
     func = problem.objective(seed)
     samples = []
     values = []
