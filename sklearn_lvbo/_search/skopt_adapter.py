@@ -18,7 +18,7 @@ from skopt.space import Categorical, Real, Space
 from .._core import Array
 from .._core.numerics.parallel import single_threaded_blas
 from .models.model import Model
-from .space.reducer import WARNING_FILTERS_LOCK
+from .space.steps import WARNING_FILTERS_LOCK
 
 # The Optimizer asks its space for this many points when it wants candidates. No caller who wants
 # plain draws would, so the space can tell the two apart.

@@ -12,7 +12,8 @@ from ..._core.numerics.linalg import spread_indices
 from ..._core.numerics.parallel import blocks
 from ..._reducers.base import BaseReducer, Decoding
 from ..._reducers.gp_base import BaseGPReducer
-from .reducer import Chain, Summary, call, split_scalers, steps_of
+from .reducer import Summary
+from .steps import Chain, call, split_scalers, steps_of
 
 _REFERENCE_ROWS = 768  # training latents that stand for all, so no cost grows with the rows
 _METRIC_ROWS = 64  # enough of them to average a metric
