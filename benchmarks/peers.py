@@ -153,19 +153,15 @@ def optuna_several(objective, bounds, start, budget, seed, reference):
 
     _, space = optuna_study(bounds, len(start), seed)
     count = len(reference)
-    excesses = {}
-    first = objective(start[0])
-    limited = (lambda trial: excesses[trial.number]) if len(first) > count else None
-    sampler = optuna.samplers.GPSampler(
-        seed=seed, n_startup_trials=len(start), constraints_func=limited
-    )
+    sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=len(start))
     study = optuna.create_study(sampler=sampler, directions=["minimize"] * count)
     for z in start:
         study.enqueue_trial(dict(zip(space, z.tolist(), strict=True)))
-    for number in range(budget):
+    for _ in range(budget):
         trial = study.ask(space)
-        values = objective(np.array([trial.params[name] for name in space])) if number else first
-        excesses[number] = values[count:].tolist()
+        values = objective(np.array([trial.params[name] for name in space]))
+        for number, excess in enumerate(values[count:]):
+            trial.set_constraint(str(number), excess)
         study.tell(trial, values[:count].tolist())
 
 
