@@ -18,8 +18,10 @@ assert list(latents.columns) == list(reducer.get_feature_names_out())
 print(latents.head(3))
 
 # %%
-# As everywhere in scikit-learn, ``inverse_transform`` gives an array. The names are at hand.
-print(pd.DataFrame(reducer.inverse_transform(latents), columns=reducer.feature_names_in_).head(3))
+# Under pandas output, decoded rows and their deviations have the training columns' names.
+decoded, deviations = reducer.inverse_transform(latents, return_std=True)
+print(decoded.head(3))
+print(deviations.head(3))
 
 # %%
 reducer.set_output(transform="polars")

@@ -23,6 +23,7 @@ from .._core.data.scaling import (
 from .._core.gplvm.encoder import Posterior, count_observed
 from .._core.numerics.linalg import spread_indices
 from .._core.numerics.parallel import Workers, blocks
+from .._frames import gives_pandas, named
 from .._persistence import VersionedEstimator
 from .._validation import check_amount, check_count, check_latents, check_table, name_some
 from .stretch import StretchedDecoder
@@ -223,14 +224,19 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
             Latent standard deviations, if ``return_std``.
         """
         posterior = self._posterior(X)
-        return (posterior.Z, np.sqrt(posterior.Z_var)) if return_std else posterior.Z
+        if not return_std:
+            return posterior.Z
+        Z_std = np.sqrt(posterior.Z_var)
+        if gives_pandas(self):  # scikit-learn names only the first result
+            Z_std = named(Z_std, self.get_feature_names_out(), X)
+        return posterior.Z, Z_std
 
     def _latents(self, Z: ArrayLike) -> Array:
         check_is_fitted(self)
         return check_latents(Z, self._n_features_out)
 
     def inverse_transform(self, Z: ArrayLike, return_std: bool = False) -> Any:
-        """Decode latent points.
+        """Decode latent points. Under pandas output, named training columns give frames.
 
         Parameters
         ----------
@@ -253,7 +259,10 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEs
             X[rows] = scaling.widen(decoder.mean(points[rows])) + scaling.offset
             if X_std is not None:
                 X_std[rows] = scaling.widen(np.sqrt(decoder.variance(points[rows])))
-        return (X, X_std) if return_std else X
+        results = [X] if X_std is None else [X, X_std]
+        if gives_pandas(self) and hasattr(self, "feature_names_in_"):
+            results = [named(values, self.feature_names_in_, Z) for values in results]
+        return tuple(results) if return_std else results[0]
 
     def metric_tensor(self, Z: ArrayLike) -> Array:
         """The expected metric: a latent step ``dz`` moves the sample by ``sqrt(dz @ G @ dz)``.
