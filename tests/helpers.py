@@ -5,6 +5,11 @@ import sys
 import textwrap
 
 import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import estimator_checks
 
 
@@ -13,6 +18,34 @@ def manifold(n=80, q=2, d=12, noise=0.0, seed=0):
     rng = np.random.default_rng(seed)
     X = np.sin(rng.uniform(-1, 1, (n, q)) @ rng.normal(size=(q, d)))
     return X + noise * rng.normal(size=X.shape)
+
+
+def recipes(n=60, seed=0):
+    """A table with a column of each kind."""
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "flour": rng.uniform(200, 500, n).round(1),
+            "sugar": rng.exponential(40, n).round(1),
+            "eggs": rng.integers(1, 6, n),
+            "fat": rng.choice(["butter", "lard", "oil"], n),
+            "oven": pd.Categorical(rng.choice(["gas", "fan"], n)),
+            "glazed": rng.random(n) < 0.5,
+        }
+    )
+
+
+def taste(row):
+    """Best, at zero, for 400 of flour, 50 of sugar, four eggs, oil and a glaze."""
+    amounts = ((row["flour"] - 400) / 150) ** 2 + ((row["sugar"] - 50) / 60) ** 2
+    return amounts + (row["eggs"] - 4) ** 2 / 4 + (row["fat"] != "oil") + 0.5 * (not row["glazed"])
+
+
+def encoding_reducer(reducer=None, encoder=None, scaler=None):
+    columns = make_column_transformer(
+        (encoder or OneHotEncoder(), ["fat", "oven"]), remainder=scaler or StandardScaler()
+    )
+    return make_pipeline(columns, reducer or PCA(4))
 
 
 def with_gaps(X, share=0.2, seed=0):

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import Array
 from .._validation import check_count, check_option
 from .settings import Settings
-from .space.samples import check_samples
-from .study.driver import ON_ERROR, check_callbacks, run
+from .study.driver import ON_ERROR, OnSamples, check_callbacks, run
 from .study.engine import Engine
 from .study.result import SearchResult
 from .study.start import record_start
@@ -70,7 +68,7 @@ class BlackBoxMixin(ABC):
 
     def minimize(
         self,
-        func: Callable[[Array], float],
+        func: Callable[[Any], float],
         *,
         x0: ArrayLike | None = None,
         y0: Any = None,
@@ -122,7 +120,7 @@ class BlackBoxMixin(ABC):
 
     def optimize(
         self,
-        func: Callable[[Array], Any],
+        func: Callable[[Any], Any],
         *,
         objectives: Mapping[str, str | float],
         limits: Mapping[str, Any] | None = None,
@@ -181,7 +179,7 @@ class BlackBoxMixin(ABC):
 
     def _drive(
         self,
-        func: Callable[[Array], Any],
+        func: Callable[[Any], Any],
         rules: tuple[Any, ...],
         x0: Any,
         y0: Any,
@@ -197,10 +195,8 @@ class BlackBoxMixin(ABC):
             raise TypeError(f"func must be a function of one sample; got {func!r}.")
         check_count("batch_size", batch_size)
         check_option("on_error", on_error, ON_ERROR)
-        shape = settings.sample_shape
-        X = np.empty((0, prod(shape)))
-        if x0 is not None:
-            X = check_samples(x0, shape, "x0", settings.feature_names)
+        form = settings.form
+        X = np.empty((0, prod(form.shape))) if x0 is None else form.check(x0, "x0")
         engine = Engine(settings, *rules)
         if not (named or engine.goals.is_plain):
             raise ValueError(
@@ -210,7 +206,7 @@ class BlackBoxMixin(ABC):
         record_start(engine, X, y0)
         return run(
             engine,
-            func,
+            OnSamples(func, form),
             callbacks=callbacks,
             batch_size=batch_size,
             on_error=on_error,

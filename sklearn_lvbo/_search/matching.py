@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from numpy.typing import ArrayLike
 from .._core import Array
 from .objectives import Objective, blend_of, distance_to
 from .settings import Settings
+from .space.form import Form
 from .space.reducer import Summary, accepts_nan
-from .space.samples import check_samples, check_target
+from .space.samples import check_target
 from .study.driver import check_callbacks, run
 from .study.engine import Engine
 from .study.result import SearchResult
@@ -24,7 +24,6 @@ class MatchingMixin(ABC):
     metric: str | Callable[[Array, Array], float]
     verbose: int
     reducer_: Any
-    sample_shape_: tuple[int, ...]
     _summary: Summary
 
     @abstractmethod
@@ -33,18 +32,18 @@ class MatchingMixin(ABC):
     @abstractmethod
     def _validate(self, X: Any, *, reset: bool) -> tuple[Array, tuple[int, ...]]: ...
 
-    def _check_target(self, given: Any) -> Array:
-        names = getattr(self, "feature_names_in_", None)
-        return check_target(given, self.sample_shape_, self._summary, names)
+    def _check_target(self, given: Any, form: Form) -> Array:
+        if form.has_text:  # unknown text differs from every proposal alike, so it is ignored
+            given = form.numbers(given, known_only=False)[0]
+        return check_target(given, form.shape, self._summary, form.names)
 
     def _match(
         self, settings: Settings, func: Objective, target: Array, candidates: Any, callback: Any
     ) -> SearchResult:
-        settings = replace(settings, sample_shape=target.shape)
-        if candidates is not None:
-            candidates = check_samples(
-                candidates, self.sample_shape_, "candidates", settings.feature_names
-            )
+        form = settings.form
+        if candidates is not None and not form.has_text:  # flat rows suit any target's shape
+            candidates = form.check(candidates, "candidates")
+        settings = settings.shaped(target.shape)
         engine = Engine(settings, candidates=candidates, noisy=False)
         return run(engine, func, callbacks=check_callbacks(callback), verbose=self.verbose)
 
@@ -71,8 +70,8 @@ class MatchingMixin(ABC):
         """
         settings = self._settings()
         space = settings.space
-        target = self._check_target(target_image)
-        distance = distance_to(target, self.metric, self.sample_shape_)
+        target = self._check_target(target_image, settings.form)
+        distance = distance_to(target, self.metric, settings.form)
         result = self._match(settings, distance, target, candidates, callback)
         result.reconstruction_distance = np.nan
         if accepts_nan(self.reducer_) or not np.isnan(target).any():
@@ -105,9 +104,12 @@ class MatchingMixin(ABC):
         """
         settings = self._settings()
         framed = hasattr(target_images, "columns")
-        given = self._validate(target_images, reset=False)[0] if framed else target_images
-        targets = [self._check_target(image) for image in given]
+        given: Any = target_images
+        if framed:
+            given = settings.form.many(self._validate(target_images, reset=False)[0])
+            given = np.asarray(given, dtype=object if settings.form.has_text else np.float64)
+        targets = [self._check_target(image, settings.form) for image in given]
         if not targets:
             raise ValueError("target_images is empty. Pass a list of at least one target.")
-        distances = [distance_to(target, self.metric, self.sample_shape_) for target in targets]
+        distances = [distance_to(target, self.metric, settings.form) for target in targets]
         return self._match(settings, blend_of(distances, weights), targets[0], None, callback)

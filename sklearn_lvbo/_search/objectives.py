@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core import Array
 from ..metrics import hausdorff_distance, tangent_distance
+from .space.form import Form
 
 Objective = Callable[[Array], float]
 
@@ -23,9 +24,23 @@ METRICS: dict[str, Callable[[Array, Array], float]] = {
 }
 
 
-def distance_to(target: Array, metric: Any, sample_shape: tuple[int, ...]) -> Objective:
-    """A function of one sample. The metric sees both in whichever shape is known."""
-    target = target.reshape(sample_shape) if len(sample_shape) > 1 else target
+def _with_text(sample: Array, target: Array, coded: Array) -> float:
+    """Text that differs counts as a difference of one."""
+    differences = np.where(coded, sample != target, sample - target)
+    return float(np.linalg.norm(differences[~np.isnan(target)]))
+
+
+def distance_to(target: Array, metric: Any, form: Form) -> Objective:
+    """A function of one flat sample. The metric sees both in whichever shape is known."""
+    if form.has_text or form.as_frame:
+        flat = target.ravel()
+        if callable(metric):
+            return lambda sample: metric(form.one(sample), form.one(flat))
+        if form.has_text:
+            if metric != "euclidean":
+                raise ValueError(f"metric={metric!r} cannot compare text. Pass a function.")
+            return lambda sample: _with_text(sample, flat, form.table.coded)
+    target = target.reshape(form.shape) if len(form.shape) > 1 else target
     if callable(metric):
         return lambda sample: metric(sample.reshape(target.shape), target.copy())
     function, target = METRICS[metric], target.squeeze()

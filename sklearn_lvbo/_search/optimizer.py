@@ -1,26 +1,29 @@
 """The estimator that searches a learned latent space."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, check_memory
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
 
 from .._core import Array
+from .._frames import gives_pandas, with_index_of
 from .._persistence import VersionedEstimator, public
 from .._reducers.bayesian_gplvm import BayesianGPLVM
 from .._seeding import seed_unseeded
 from .._validation import check_latents, check_table
 from .black_box import BlackBoxMixin
 from .matching import MatchingMixin
-from .settings import Settings, check_options, resolve_bounds
+from .settings import Settings, check_can_be_framed, check_options, form_of, resolve_bounds
 from .space.latent import LatentSpace
-from .space.reducer import accepts_nan, check_reducer, fit_reducer
+from .space.reducer import accepts_nan, fit_reducer
+from .space.route import PLAIN_ROUTE
 from .space.samples import check_labels, warn_if_off_scale
+from .space.table import Table, as_pandas, has_names, with_one_kind_of_blank
+from .space.table_steps import check_can_be_undone, check_table_fits, has_encoder
 from .study.many_targets import search_rows
 from .to_skopt import make_optimizer
 
@@ -43,7 +46,8 @@ class LatentBayesOptimizer(
     ----------
     reducer : transformer, optional
         Anything with ``transform`` and ``inverse_transform``: a reducer of this package, PCA, a
-        Pipeline, or a FrozenEstimator around a fitted one. None means ``BayesianGPLVM()``.
+        Pipeline, or a FrozenEstimator around a fitted one. None means ``BayesianGPLVM()``. A
+        Pipeline may start with a ColumnTransformer of scalers, encoders and imputers.
     surrogate : {"gp", "bayesian_gplvm", "forest"} or regressor, default="gp"
         The model of the objective. "bayesian_gplvm" treats each latent as uncertain. A regressor
         needs ``predict(X, return_std=True)``. It and the forest have no kernel: under "euclidean"
@@ -80,6 +84,9 @@ class LatentBayesOptimizer(
     reach : float, optional
         With ``refine``, the farthest that a proposal may lie from its nearest training example, in
         typical distances between neighbouring examples. ``result.novelty`` gives the best one's.
+    as_frame : bool, default=False
+        Whether a sample is a pandas Series with the training columns' names. Integer, boolean and
+        category columns then keep their kind in every proposal.
     memory : str or joblib.Memory, optional
         Caches the fitted reducer, so that a grid search over other options fits it once.
     n_jobs : int, optional
@@ -119,7 +126,11 @@ class LatentBayesOptimizer(
     True
     """
 
-    _added_parameters: ClassVar[dict[str, Any]] = {"refine": False, "reach": None}
+    _added_parameters: ClassVar[dict[str, Any]] = {
+        "refine": False,
+        "reach": None,
+        "as_frame": False,
+    }
 
     def __init__(
         self,
@@ -138,6 +149,7 @@ class LatentBayesOptimizer(
         clip: bool = False,
         refine: bool = False,
         reach: float | None = None,
+        as_frame: bool = False,
         memory: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -157,6 +169,7 @@ class LatentBayesOptimizer(
         self.clip = clip
         self.refine = refine
         self.reach = reach
+        self.as_frame = as_frame
         self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -182,6 +195,10 @@ class LatentBayesOptimizer(
 
     def _validate(self, X: Any, *, reset: bool) -> tuple[Array, tuple[int, ...]]:
         shape: tuple[int, ...] = ()
+        if not reset and (form := form_of(self, self._summary)).has_text:
+            if has_names(X):
+                validate_data(self, X, reset=False, skip_check_array=True)
+            return form.numbers(X, known_only=False), form.shape
         if isinstance(X, list | tuple) and not reset:
             check_labels(X, getattr(self, "feature_names_in_", None))
         if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) > 2:
@@ -194,6 +211,25 @@ class LatentBayesOptimizer(
                 )
         data = check_table(self, X, reset=reset, allow_nan=self._accepts_nan())
         return data, shape or data.shape[1:]
+
+    def _read_training_data(self, X: Any, reducer: Any) -> tuple[Any, Array, Table | None]:
+        """What the reducer is fitted on, the same as rows of numbers, and a frame's columns."""
+        if not has_names(X):
+            data, self.sample_shape_ = self._validate(X, reset=True)
+            return data, data, None
+        frame = as_pandas(X)
+        table = Table.of_frame(frame, has_encoder(reducer))
+        if table.coded.any():
+            validate_data(self, X, skip_check_array=True)
+            data = check_array(
+                table.encode(frame), ensure_all_finite="allow-nan", ensure_min_samples=2
+            )
+            self.sample_shape_ = data.shape[1:]
+            X = with_one_kind_of_blank(frame)
+        else:
+            data, self.sample_shape_ = self._validate(X, reset=True)
+        check_table_fits(table, data, reducer, self.as_frame)
+        return X, data, table
 
     def _accepts_nan(self) -> bool:
         return self.reducer is None or accepts_nan(self.reducer)
@@ -218,15 +254,16 @@ class LatentBayesOptimizer(
         reducer = (
             BayesianGPLVM(verbose=self.verbose) if default else clone(self.reducer, safe=False)
         )
-        check_reducer(reducer)
+        check_can_be_undone(reducer)
         self.__dict__.pop("reducer_", None)  # a failed refit must not leave a mixed model
-        data, self.sample_shape_ = self._validate(X, reset=True)
+        X, data, table = self._read_training_data(X, reducer)
+        if self.as_frame:
+            check_can_be_framed(self.sample_shape_)
         self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         if self.random_state is not None:  # a drawn seed would defeat the cache
             reducer = seed_unseeded(reducer, self._current_seed())
-        table = X if hasattr(self, "feature_names_in_") else data
         fitted, self._summary = check_memory(self.memory).cache(fit_reducer)(
-            reducer, table, y, data
+            reducer, X, y, data, table
         )
         resolve_bounds(self.bounds, LatentSpace(fitted, self._summary, self.clip))
         self.embedding_ = self._summary["embedding"]
@@ -287,7 +324,7 @@ class LatentBayesOptimizer(
         if np.isnan(data).all(axis=1).any():
             raise ValueError("A row of X is all NaN, so there is nothing to match.")
         warn_if_off_scale(data, self._summary)
-        settings = replace(settings, sample_shape=max(self.sample_shape_, shape, key=len))
+        settings = settings.shaped(max(self.sample_shape_, shape, key=len))
         return search_rows(settings, self.metric, data, self.n_jobs)
 
     def transform(self, X: ArrayLike) -> Array:
@@ -322,7 +359,7 @@ class LatentBayesOptimizer(
         """
         return -float(self._search_each(X)[1].mean())
 
-    def inverse_transform(self, Z: ArrayLike) -> Array:
+    def inverse_transform(self, Z: ArrayLike) -> Any:
         """Decode latent points as a search would, with ``clip`` applied.
 
         Parameters
@@ -332,11 +369,15 @@ class LatentBayesOptimizer(
 
         Returns
         -------
-        ndarray of shape (n_samples, ...)
-            Samples in the units and shape of the training data.
+        ndarray of shape (n_samples, ...), or data frame
+            Samples in the units and shape of the training data. They make a frame with
+            ``as_frame``, and under pandas output if the training columns had names.
         """
         X = self._space().decode(check_latents(Z, self._n_features_out))
-        return X.reshape(-1, *self.sample_shape_)
+        form = form_of(self, self._summary)
+        if self.as_frame or (form.named is not None and gives_pandas(self)):
+            return with_index_of(Z, form.table.frame(X))
+        return form.many(X)
 
     def metric_tensor(self, Z: ArrayLike) -> Array:
         """The latent space's metric, by finite differences if the reducer has none of its own.
@@ -361,7 +402,11 @@ class LatentBayesOptimizer(
         super().__setstate__(state)
         if hasattr(self, "_summary"):
             # State version 1 lacks these.
-            self._summary = {"scaled_noise": None, "examples": None} | self._summary
+            self._summary = {
+                "scaled_noise": None,
+                "examples": None,
+                "route": PLAIN_ROUTE,
+            } | self._summary
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "reducer_")

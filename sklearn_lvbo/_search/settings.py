@@ -1,6 +1,6 @@
 """An optimizer's options, checked and looked up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,8 +17,11 @@ from .objectives import METRICS
 from .propose.initial import INITS
 from .space.box import Box
 from .space.examples import Examples
+from .space.form import Form
 from .space.latent import LatentSpace
+from .space.reducer import Summary
 from .space.sample_space import SampleSpace
+from .space.table import Table
 
 _NEEDED_TO_REFINE = {"surrogate": "gp", "distance": "decoded", "reencode": False}
 
@@ -38,6 +41,7 @@ def check_options(options: Any) -> None:
     check_count("n_iter", options.n_iter, least=0)
     check_flag("reencode", options.reencode)
     check_flag("clip", options.clip)
+    check_flag("as_frame", options.as_frame)
     check_n_jobs(options.n_jobs)
     if options.bounds is not None:
         _check_bounds(options.bounds)
@@ -87,6 +91,24 @@ def resolve_bounds(given: Any, space: LatentSpace) -> Array:
     return bounds
 
 
+def check_can_be_framed(shape: tuple[int, ...]) -> None:
+    """Refuse ``as_frame`` for samples that are not rows."""
+    if len(shape) > 1:
+        raise ValueError(f"as_frame=True needs a table, but the samples have shape {shape}.")
+
+
+def form_of(options: Any, summary: Summary) -> Form:
+    """How a fitted LatentBayesOptimizer's samples look."""
+    if options.as_frame:
+        check_can_be_framed(options.sample_shape_)
+    table = None
+    if (columns := summary["route"]["columns"]) is not None:
+        table = Table(columns)
+    elif hasattr(options, "feature_names_in_"):  # state version 1 kept no kinds
+        table = Table.of_numbers(options.feature_names_in_)
+    return Form(options.sample_shape_, table, options.as_frame)
+
+
 def _sample_space(options: Any, space: LatentSpace) -> SampleSpace | None:
     stored = space.summary["examples"]
     if stored is not None:
@@ -105,8 +127,7 @@ class Settings:
 
     space: LatentSpace
     box: Box
-    sample_shape: tuple[int, ...]
-    feature_names: Array | None
+    form: Form
     samples: SampleSpace | None  # None for a pickle of state version 1
     refine: bool
     model: ModelOptions
@@ -131,8 +152,7 @@ class Settings:
         return cls(
             space=space,
             box=Box(space, resolve_bounds(options.bounds, space), options.bounds is not None),
-            sample_shape=options.sample_shape_,
-            feature_names=getattr(options, "feature_names_in_", None),
+            form=form_of(options, space.summary),
             samples=_sample_space(options, space),
             refine=options.refine,
             model=model,
@@ -141,3 +161,7 @@ class Settings:
             budget=options.n_initial_points + options.n_iter,
             seed=seed,
         )
+
+    def shaped(self, shape: tuple[int, ...]) -> "Settings":
+        """The same, for samples in a target's shape."""
+        return replace(self, form=replace(self.form, shape=shape))

@@ -43,7 +43,7 @@ def make_optimizer(settings: Settings, acquisition: str) -> Any:
             "to_skopt cannot refine, since scikit-optimize proposes latent points only. "
             "Set refine=False, or use create_study."
         )
-    domain = Domain(settings.space, settings.box, Constraints(None, settings.sample_shape))
+    domain = Domain(settings.space, settings.box, Constraints(None, settings.form))
     modeller = LatentModeller(settings.space, settings.model, settings.seed)
     return LatentOptimizer(
         make_dimensions(settings.box.bounds),

@@ -145,7 +145,7 @@ def plot_match_evolution(
     if not counts or min(counts) < first or max(counts) > len(values):
         raise ValueError(f"evaluations must lie from {first} to {len(values)}; got {evaluations}.")
     best = [int(np.nanargmin(values[:count])) for count in counts]
-    samples = [result.samples[k] for k in best]
+    samples = list(np.asarray(result.samples)[best])
     marks = np.where(refined_trials(result), ", refined", "")
     labels = [
         f"After {count}\n{values[k]:.3g}{marks[k]}" for count, k in zip(counts, best, strict=True)

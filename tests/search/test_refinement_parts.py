@@ -54,7 +54,7 @@ def test_the_gradient_that_a_step_climbs(kernel, failures, clip):
     model = model_of(settings, X[:20], np.where(failures & (X[:20, 2] > 0.5), np.nan, y))
     (centre,) = settings.samples.standardise(X[:1])
     basis = 4 * local_directions(settings.samples.examples, centre)
-    region = TrustRegion(settings.samples, Constraints(None, (10,)), centre, basis)
+    region = TrustRegion(settings.samples, Constraints(None, settings.form), centre, basis)
 
     U = np.random.default_rng(0).normal(size=(3, len(basis))) / 3
     S = region.standardised(U)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._validation import with_nan_for_missing
+from .form import Form
 
 
 def _margins(result: Any) -> Array:
@@ -24,21 +25,21 @@ def _margins(result: Any) -> Array:
 class Constraints:
     """Each function must return True, or numbers that are all at least zero, as in SciPy."""
 
-    def __init__(self, given: Any, sample_shape: tuple[int, ...]) -> None:
+    def __init__(self, given: Any, form: Form) -> None:
         functions = [] if given is None else given
         if not isinstance(functions, list | tuple):
             functions = [functions]
         if not all(map(callable, functions)):
             raise TypeError(f"constraints must be a function or a list of them; got {given!r}.")
         self._functions: list[Callable[[Array], Any]] = list(functions)
-        self._shape = sample_shape
+        self._form = form
 
     def __bool__(self) -> bool:
         return bool(self._functions)
 
     def margins(self, sample: Array) -> Array:
         """Every number that the functions return. A feasible sample has none below zero."""
-        answers = (function(sample.reshape(self._shape).copy()) for function in self._functions)
+        answers = (function(self._form.one(sample)) for function in self._functions)
         return np.concatenate([np.empty(0), *map(_margins, answers)])
 
     def violation(self, sample: Array) -> float:

@@ -13,7 +13,8 @@ from ..._core.numerics.parallel import blocks
 from ..._reducers.base import BaseReducer, Decoding
 from ..._reducers.gp_base import BaseGPReducer
 from .reducer import Summary
-from .steps import Chain, call, split_scalers, steps_of
+from .route import chains_of
+from .steps import Chain, call
 
 _REFERENCE_ROWS = 768  # training latents that stand for all, so no cost grows with the rows
 _METRIC_ROWS = 64  # enough of them to average a metric
@@ -35,10 +36,9 @@ class LatentSpace:
     """Encodes and decodes in the user's units, and measures in the scaled space."""
 
     def __init__(self, reducer: Any, summary: Summary, clip: bool) -> None:
-        self.reducer = reducer
         self.summary = summary
         self.clip = clip
-        self.scaler, self._reducing = split_scalers(reducer)
+        self.scaler, self._reducing = chains_of(reducer, summary["route"])
 
         self.embedding = summary["embedding"]
         self.reference = self.embedding[spread_indices(len(self.embedding), _REFERENCE_ROWS)]
@@ -78,7 +78,7 @@ class LatentSpace:
     def encode(self, X: Array) -> Array:
         """Latent means."""
         if self._encode_quickly is None:
-            return call([self.reducer.transform], X)
+            return self._reducing.forward(self.scaler.forward(X))
         return self._encode_quickly(self.scaler.forward(X)).Z
 
     def encoded_variance(self, X: Array) -> Array | None:
@@ -86,7 +86,7 @@ class LatentSpace:
         own = self._own
         if own is None:
             return None
-        inputs = Chain(steps_of(self.reducer)[:-1]).forward(X)
+        inputs = Chain([*self.scaler.steps, *self._reducing.steps[:-1]]).forward(X)
         return call([lambda X: own.transform(X, return_std=True)[1]], inputs) ** 2
 
     def _decode_scaled(self, Z: Array) -> Array:

@@ -1,9 +1,14 @@
 """A place where the objective may be evaluated."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
+
+import numpy as np
 
 from ..._core import Array
+from .form import Form
 
 # Where a point came from, as ``Trial.origin`` reports it.
 PROPOSED = "proposed"
@@ -38,3 +43,8 @@ class Point:
     def key(self) -> bytes:
         """For caches. A trial's id would outlive a transaction that was rolled back."""
         return self.origin.encode() + self.latent.tobytes() + self.sample.tobytes()
+
+
+def rows_of(points: Sequence[Point], form: Form) -> Array:
+    """The samples of any number of points."""
+    return np.reshape([point.sample for point in points], (-1, prod(form.shape)))

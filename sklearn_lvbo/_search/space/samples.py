@@ -40,8 +40,8 @@ def shapes_agree(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
     return prod(given) == prod(shape) and (a == b or len(a) <= 1 or len(b) <= 1)
 
 
-def check_samples(given: Any, shape: tuple[int, ...], name: str, names: Any = None) -> Array:
-    """Finite samples as flat rows. One sample alone counts as a list of one."""
+def check_samples(given: Any, shape: tuple[int, ...], name: str, names: Any, blanks: bool) -> Array:
+    """Samples as flat rows. They are finite, or NaN where ``blanks`` allows it."""
     check_labels(given, names)
     X = _as_numbers(given, name)
     if not (X.ndim > 1 and shapes_agree(X.shape[1:], shape)) and not shapes_agree(X.shape, shape):
@@ -49,8 +49,9 @@ def check_samples(given: Any, shape: tuple[int, ...], name: str, names: Any = No
             f"{name} must hold samples of shape {shape} like the training data, not latent "
             f"points; got shape {X.shape}."
         )
-    if not X.size or not np.isfinite(X).all():
-        raise ValueError(f"{name} must hold at least one sample, without NaN or infinity.")
+    if not X.size or (np.isinf(X) if blanks else ~np.isfinite(X)).any():
+        banned = "infinity" if blanks else "NaN or infinity"
+        raise ValueError(f"{name} must hold at least one sample, without {banned}.")
     return np.ascontiguousarray(X.reshape(-1, prod(shape)))
 
 

@@ -60,9 +60,33 @@ class Chain:
         return call([step.inverse_transform for step in reversed(self.steps)], X)
 
 
-def split_scalers(reducer: Any) -> tuple[Chain, Chain]:
-    """The leading steps that only rescale the features, and the steps that reduce them."""
-    steps = steps_of(reducer)
+class OnFrames:
+    """A step that is given named columns in both directions, as it was during its fit."""
+
+    def __init__(self, step: Any, names_in: list[str] | None, names_out: list[str] | None) -> None:
+        self._step = step
+        self._names_in = names_in
+        self._names_out = names_out
+
+    def transform(self, X: Any) -> Any:
+        """The step's own."""
+        return self._step.transform(_named(X, self._names_in))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The step's own."""
+        return self._step.inverse_transform(_named(X, self._names_out))
+
+
+def _named(X: Any, names: list[str] | None) -> Any:
+    import pandas as pd
+
+    if names is None:
+        return np.asarray(X)
+    return X[names] if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names)
+
+
+def count_scalers(steps: Sequence[Any]) -> int:
+    """How many leading steps only rescale the features, before those that reduce them."""
     count = 0
     for step, following in zip(steps, [*steps[1:], None], strict=False):
         width = getattr(step, "n_features_in_", None)
@@ -70,4 +94,4 @@ def split_scalers(reducer: Any) -> tuple[Chain, Chain]:
         if not (keeps_width or isinstance(step, OneToOneFeatureMixin)):
             break
         count += 1
-    return Chain(steps[:count]), Chain(steps[count:])
+    return count

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from tqdm.auto import tqdm
 
 from ..._core import Array
 from ..skopt_adapter import call_back
+from ..space.form import Form
 from .claims import new_run
 from .engine import Engine
 from .record import Outcome
@@ -19,6 +21,17 @@ from .workers import Evaluation, Function, evaluate_here, evaluate_on_workers
 ON_ERROR = ("raise", "record")
 
 Callback = Callable[[SearchResult], Any]
+
+
+@dataclass(frozen=True)
+class OnSamples:
+    """A user's function, as one of flat samples."""
+
+    func: Callable[[Any], Any]
+    form: Form
+
+    def __call__(self, sample: Array) -> Any:
+        return self.func(self.form.one(sample))
 
 
 def check_callbacks(callback: Any) -> list[Callback]:
@@ -97,8 +110,10 @@ def run(
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> SearchResult:
-    """Evaluate until the budget is spent, the catalogue runs out or a callback says stop."""
-    shape = engine.settings.sample_shape
+    """Evaluate until the budget is spent, the catalogue runs out or a callback says stop.
+
+    ``func`` takes a flat sample.
+    """
     function = Function(func, engine.goals)
     with ExitStack() as stack:
         owner = stack.enter_context(new_run())
@@ -111,7 +126,7 @@ def run(
         recorder = _Recorder(engine, callbacks, on_error, bar)
         try:
             while not recorder.stopped and (claimed := engine.claim(batch_size, owner)):
-                batch = {r.id: r.point.sample.reshape(shape).copy() for r in claimed}
+                batch = {r.id: r.point.sample.copy() for r in claimed}
                 if batch_size == 1:
                     recorder.record(evaluate_here(function, batch))
                 else:

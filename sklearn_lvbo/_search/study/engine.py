@@ -19,7 +19,6 @@ from ..settings import Settings
 from ..space.constraints import Constraints
 from ..space.domain import Domain
 from ..space.point import ADDED
-from ..space.samples import check_samples
 from .claims import Claim, Owner
 from .ledger import Ledger, Page
 from .outputs import check_names, goals_for
@@ -73,20 +72,19 @@ class Engine:
             )
         self.settings = settings
         self._lock = threading.RLock()
-        shape = settings.sample_shape
-        names = settings.feature_names
+        form = settings.form
         self.domain = Domain(
             settings.space,
             settings.box,
-            Constraints(constraints, shape),
-            None if candidates is None else check_samples(candidates, shape, "candidates", names),
+            Constraints(constraints, form),
+            None if candidates is None else form.check(candidates, "candidates"),
             settings.model.reencode,
             settings.samples if settings.refine else None,
         )
 
         store: Storage = MemoryStorage(settings.seed)
         if storage is not None:
-            store = SQLiteStorage(storage, settings.seed, shape, names)
+            store = SQLiteStorage(storage, settings.seed, form)
         self.ledger = Ledger(store, Translator(self.domain))
         self.goals = goals_for(objectives, limits, store.goals, self.ledger.last_seen())
         _check_acquisition(settings.model, self.goals)

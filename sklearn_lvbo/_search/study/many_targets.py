@@ -15,7 +15,7 @@ from .engine import Engine
 def _search_part(settings: Settings, metric: Any, X: Array) -> list[list[float]]:
     found = []
     for row in X:
-        objective = distance_to(row.astype(np.float64), metric, settings.sample_shape)
+        objective = distance_to(row.astype(np.float64), metric, settings.form)
         result = run(Engine(settings, noisy=False), objective, callbacks=[])
         if not result.success:
             raise ValueError("The metric gave no finite distance for a row of X.")

@@ -16,7 +16,7 @@ from ..models.noise import near_repeats
 from ..settings import Settings
 from ..skopt_adapter import BoxSpace, make_dimensions
 from ..space.domain import Domain
-from ..space.point import REFINED
+from ..space.point import REFINED, rows_of
 from .record import Record
 from .result import SearchResult
 from .trial import Trial, trial_of
@@ -91,7 +91,7 @@ class Reporter:
     ) -> None:
         self._goals = goals
         self._domain = domain
-        self._shape = settings.sample_shape
+        self._form = settings.form
         self._samples = settings.samples
         self._seed = seed
         self._noisy = noisy
@@ -139,10 +139,10 @@ class Reporter:
             )
         return remarks
 
-    def _novelty(self, trial: Trial | None) -> float:
-        if trial is None or self._samples is None:
+    def _novelty(self, history: History, best: int | None) -> float:
+        if best is None or self._samples is None:
             return np.nan
-        return float(self._samples.novelty(trial.sample.reshape(1, -1))[0])
+        return float(self._samples.novelty(history.points[best].sample[None])[0])
 
     def report(
         self,
@@ -154,7 +154,7 @@ class Reporter:
     ) -> SearchResult:
         """``ending`` says why the search stopped. ``latest`` are ids to list last, in order."""
         verdict = judge(history, model, self._noisy)
-        trials = [trial_of(record, self._shape, self._goals) for record in records]
+        trials = [trial_of(record, self._form, self._goals) for record in records]
         best = None if verdict.best is None else trials[verdict.best]
         closest = None if verdict.closest is None else trials[verdict.closest]
         values = np.array([trial.value for trial in trials], dtype=np.float64)
@@ -177,7 +177,7 @@ class Reporter:
             x=None if best is None else best.latent.tolist(),
             fun=np.nan if best is None else best.value,
             best_index=None if best is None else best.index,
-            novelty=self._novelty(best),
+            novelty=self._novelty(history, verdict.best),
             best_outputs=None if best is None else best.outputs,
             pareto=[trials[number] for number in verdict.front],
             closest=closest,
@@ -186,7 +186,7 @@ class Reporter:
             x_iters=[point.latent.tolist() for point in points],
             func_vals=np.where(np.isfinite(values), values, np.nan)[finished],
             outputs=[trials[number].outputs for number in finished],
-            samples=np.reshape([point.sample for point in points], (-1, *self._shape)),
+            samples=self._form.many(rows_of(points, self._form)),
             eligible=eligible[finished],
             refined=np.array([point.origin == REFINED for point in points], dtype=bool),
             trials=trials,

@@ -8,11 +8,20 @@ import numpy as np
 from scipy.optimize import OptimizeResult
 
 from ..._persistence import public
+from ..._validation import name_some
+
+_MOST_SHOWN = 12  # columns
 
 
 def _show(output: tuple[str, Any]) -> str:
     name, value = output
     return f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={reprlib.repr(value)}"
+
+
+def _show_sample(sample: Any) -> str:
+    if hasattr(sample, "items"):
+        return name_some(map(_show, sample.items()), most=_MOST_SHOWN)
+    return f"array of shape {sample.shape}"
 
 
 @public
@@ -21,7 +30,7 @@ class SearchResult(OptimizeResult):
 
     Attributes
     ----------
-    best_sample : ndarray
+    best_sample : ndarray or Series
         The best sample, in the user's units and shape. None if no trial is eligible. With several
         objectives it is the member of ``pareto`` whose worst objective is best, each on a scale
         from the front's best value to its worst.
@@ -47,6 +56,7 @@ class SearchResult(OptimizeResult):
         Evaluations finished. Outside observations do not count.
     x_iters, func_vals, samples, outputs
         The latent point, value, sample and outputs of each finished trial. A failed value is NaN.
+        With ``as_frame``, ``samples`` is a data frame.
     eligible : ndarray of bool
         Which of those could be the best: they have a value, and meet today's constraints,
         catalogue, bounds and limits.
@@ -81,7 +91,7 @@ class SearchResult(OptimizeResult):
         if "reconstruction_distance" in self:
             rows.append(("reconstruction_distance", f"{self.reconstruction_distance:.6g}"))
         if self.success:
-            rows.append(("best_sample", f"array of shape {self.best_sample.shape}"))
+            rows.append(("best_sample", _show_sample(self.best_sample)))
             rows.append(("x", np.array2string(np.array(self.x), precision=4, threshold=10)))
         if np.any(self.get("refined")):
             rows.append(("novelty", f"{self.novelty:.3g}"))

@@ -13,10 +13,12 @@ import numpy as np
 from ..._core import Array
 from ..._validation import name_some
 from ..models.goals import Goals
+from ..space.form import Form
 from ..space.point import Point
 from ..space.samples import shapes_agree
 from .claims import Claim, Owner
 from .database import Database
+from .file_columns import FileColumns, Mismatch, parse_columns
 from .record import PENDING, Outcome, Record
 from .schema import APPLICATION_ID, FORMAT_VERSION, migration_from
 
@@ -39,11 +41,12 @@ def _checksum(record: Record) -> int:
 class SQLiteStorage:
     """Samples go in and out in today's order of columns, whatever order the file has."""
 
-    def __init__(self, path: Any, seed: int, shape: tuple[int, ...], names: Array | None) -> None:
+    def __init__(self, path: Any, seed: int, form: Form) -> None:
         self._db = Database(path)
-        self._shape = shape
-        self._names = None if names is None else list(names)
+        self._form = form
+        self._shape = form.shape
         self._loaded: dict[int, tuple[Sequence[Any], Record]] = {}
+        self._matched: tuple[str | None, ...] = ()  # the columns that were last compared
         self.seed = seed
 
         if self._is_empty():
@@ -54,10 +57,11 @@ class SQLiteStorage:
             if self._db.value("PRAGMA integrity_check(1)") != "ok":
                 raise self._db.refusal("is damaged")
             self.goals = self._stored_goals
-        if self._stored_names is not None and self._names is None:
+        if self._stored_columns is not None and form.named is None:
+            names = [column["name"] for column in self._stored_columns]
             warnings.warn(
                 f"{self._db.path} names its columns, but this optimizer was fitted without names. "
-                f"They are taken by position: {name_some(self._stored_names)}.",
+                f"They are taken by position: {name_some(names)}.",
                 stacklevel=4,
             )
 
@@ -72,21 +76,19 @@ class SQLiteStorage:
             "INSERT INTO study (seed, sample_shape, columns) VALUES (?, ?, ?)",
             self.seed,
             json.dumps(self._shape),
-            self._columns_as_json(),
+            None if self._form.named is None else json.dumps(self._form.named.columns),
         )
-
-    def _columns_as_json(self) -> str | None:
-        if self._names is None:
-            return None
-        return json.dumps([{"name": name, "kind": "number"} for name in self._names])
 
     @contextmanager
     def transaction(self, write: bool, wait: bool = True) -> Iterator[None]:
         if not self._db.path.exists():
             raise FileNotFoundError(f"The study file {self._db.path} is gone. Put it back.")
         with self._db.transaction(write, wait):
-            self._read_header()  # each time, since another process may have migrated the file
-            yield
+            try:
+                self._read_header()  # each time, since another process may have migrated the file
+                yield
+            except Mismatch as mismatch:
+                raise self._db.refusal(str(mismatch), _OTHER_DATA) from None
 
     def _read_header(self) -> None:
         db = self._db
@@ -105,7 +107,7 @@ class SQLiteStorage:
             ((seed, shape, columns, objectives, limits),) = rows
             self.seed = int(seed)
             self._stored_shape = tuple(map(int, json.loads(shape)))
-            self._stored_names = columns and [column["name"] for column in json.loads(columns)]
+            self._stored_columns = columns and parse_columns(columns)
             self._stored_goals = objectives and Goals.of(json.loads(objectives), json.loads(limits))
         except (KeyError, TypeError, ValueError) as error:
             raise db.refusal("is damaged") from error
@@ -113,21 +115,13 @@ class SQLiteStorage:
         if not shapes_agree(self._stored_shape, self._shape):
             reason = f"holds samples of shape {self._stored_shape}"
             raise db.refusal(f"{reason}, but this optimizer's have {self._shape}", _OTHER_DATA)
-        self._order = self._match_columns()
+        if self._matched != (columns,):
+            self._columns = FileColumns(self._stored_columns, self._form)
+            self._matched = (columns,)
 
     def _since(self, version: int, column: str, default: str) -> str:
         """A column for a query, or what stands for it in a file that is older than the column."""
         return column if self._version >= version else default
-
-    def _match_columns(self) -> Array:
-        """The place in the file of each of today's columns."""
-        if self._names is None or self._stored_names is None:
-            return np.arange(np.prod(self._shape))
-        places = {name: place for place, name in enumerate(self._stored_names)}
-        if unknown := [name for name in self._names if name not in places]:
-            reason = f"has no column {name_some(unknown)}; it has {name_some(places)}"
-            raise self._db.refusal(reason, _OTHER_DATA)
-        return np.array([places[name] for name in self._names])
 
     def _write(self, statement: str, *values: Any) -> None:
         """Change the file. First migrate it, and add what it did not know about the samples."""
@@ -135,9 +129,9 @@ class SQLiteStorage:
             for step in migration_from(self._version):
                 self._db.run(step)
             self._version = FORMAT_VERSION
-        if self._stored_names is None and self._names is not None:
-            self._db.run("UPDATE study SET columns = ?", self._columns_as_json())
-            self._stored_names = self._names
+        if self._stored_columns != self._columns.columns:
+            self._db.run("UPDATE study SET columns = ?", json.dumps(self._columns.columns))
+            self._stored_columns = self._columns.columns
         if len(self._stored_shape) < len(self._shape):
             self._db.run("UPDATE study SET sample_shape = ?", json.dumps(self._shape))
             self._stored_shape = self._shape
@@ -156,7 +150,7 @@ class SQLiteStorage:
             outcome = Outcome(np.nan if value is None else value, error, outputs)
             point = Point(latent, sample, origin, candidate)
             record = Record(number, point, None if state == PENDING else outcome)
-            whole = len(sample) == len(self._order) and checksum == _checksum(record)
+            whole = len(sample) == len(self._columns.order) and checksum == _checksum(record)
         except (TypeError, ValueError):
             whole = False
         if not whole or number != position:
@@ -174,15 +168,13 @@ class SQLiteStorage:
         for position, row in enumerate(self._rows()):
             if position not in self._loaded or self._loaded[position][0] != row:
                 record = self._load(row, position)
-                point = replace(record.point, sample=record.point.sample[self._order])
+                point = replace(record.point, sample=self._columns.from_file(record.point.sample))
                 self._loaded[position] = row, replace(record, point=point)
             records.append(self._loaded[position][1])
         return records
 
     def insert(self, record: Record, claim: Claim) -> None:
-        sample = np.empty(len(self._order))
-        sample[self._order] = record.point.sample
-        point = replace(record.point, sample=sample)
+        point = replace(record.point, sample=self._columns.to_file(record.point.sample))
         fields = {
             "id": record.id,
             "state": record.state,

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ..._core import Array
 from ..._persistence import public
 from ..._validation import check_count
-from ..space.samples import check_samples
 from .engine import Engine, warn_if_corrected
 from .outputs import outcome_of
 from .record import COMPLETE, FAILED, PENDING, Record
@@ -47,10 +46,10 @@ class Study:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._ledger = engine.ledger
-        self._shape = engine.settings.sample_shape
+        self._form = engine.settings.form
 
     def _trial(self, record: Record) -> Trial:
-        return trial_of(record, self._shape, self._engine.goals)
+        return trial_of(record, self._form, self._engine.goals)
 
     def __repr__(self) -> str:
         states = [self._trial(record).state for record in self._ledger.last_seen()]
@@ -111,7 +110,9 @@ class Study:
         if isinstance(trial_or_id, Trial):
             # The latent differs under another reducer, and the sample if the user changed it.
             same_latent = np.array_equal(trial_or_id.latent, record.point.latent)
-            same_sample = np.array_equal(np.ravel(trial_or_id.sample), record.point.sample)
+            same_sample = np.array_equal(
+                *map(np.ravel, (trial_or_id.sample, self._trial(record).sample))
+            )
             if not (same_latent or same_sample):
                 raise ValueError(f"This trial with id {number} belongs to another study.")
         return record
@@ -131,7 +132,7 @@ class Study:
         Trial
             The new trial.
         """
-        X = check_samples(sample, self._shape, "sample", self._engine.settings.feature_names)
+        X = self._form.check(sample, "sample")
         outcome = outcome_of(self._engine.goals, value)
         if len(X) != 1:
             raise ValueError(f"add takes one sample; got {len(X)}. Call it once for each.")
@@ -153,7 +154,7 @@ class Study:
             For each objective and limited output, a pair ``(mean, std)`` of arrays in its own
             units. The deviation leaves out measurement noise. A plain number is named "value".
         """
-        samples = check_samples(X, self._shape, "X", self._engine.settings.feature_names)
+        samples = self._form.check(X, "X")
         pairs = zip(self._engine.goals.names, self._engine.predict(samples), strict=True)
         return {name: Prediction(*pair) for name, pair in pairs}
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..._core import Array
 from ..._persistence import public
 from ..models.goals import Goals
+from ..space.form import Form
 from .record import FAILED, Record
 
 
@@ -32,8 +33,8 @@ class Trial:
         outside observation, which cost the study nothing; or a stored proposal of another reducer.
     latent : ndarray of shape (n_components,)
         Its place in the latent space.
-    sample : ndarray
-        What to evaluate, in the units and shape of the training samples.
+    sample : ndarray or Series
+        What to evaluate, in the units and shape of the training samples. See ``as_frame``.
     index : int or None
         Its row in ``candidates``.
     error : str or None
@@ -47,13 +48,13 @@ class Trial:
     value: float
     origin: str
     latent: Array = field(repr=False)
-    sample: Array = field(repr=False)
+    sample: Any = field(repr=False)
     index: int | None = None
     error: str | None = None
     outputs: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
-def trial_of(record: Record, sample_shape: tuple[int, ...], goals: Goals) -> Trial:
+def trial_of(record: Record, form: Form, goals: Goals) -> Trial:
     """A record as users see it, with arrays of its own."""
     point = record.point
     state = record.state
@@ -68,7 +69,7 @@ def trial_of(record: Record, sample_shape: tuple[int, ...], goals: Goals) -> Tri
         value=value,
         origin=point.origin,
         latent=point.latent.copy(),
-        sample=point.sample.reshape(sample_shape).copy(),
+        sample=form.one(point.sample),
         index=point.row,
         error=record.error,
         outputs=deepcopy(record.told),
