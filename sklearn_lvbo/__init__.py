@@ -5,6 +5,7 @@ from ._reducers.gplvm import GPLVM
 from ._reducers.sparse_gplvm import SparseGPLVM
 from ._reducers.vae_reducer import VAEReducer
 from ._search.optimizer import LatentBayesOptimizer
+from ._search.space.column import Column
 from ._search.study.result import SearchResult
 from ._search.study.study import Study
 from ._search.study.trial import Trial
@@ -14,6 +15,7 @@ __version__ = "0.1.0"
 __all__ = [
     "GPLVM",
     "BayesianGPLVM",
+    "Column",
     "LatentBayesOptimizer",
     "SearchResult",
     "SparseGPLVM",

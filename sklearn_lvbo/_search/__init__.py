@@ -26,6 +26,8 @@ acquisition     What one more evaluation at a point is worth.
 candidates      The points among which the acquisition picks.
 refinement      Local steps among the samples themselves, after an opening in the latent space.
 trust region    Where a local step may go: a ball in the directions of the nearest examples.
+rules           What each feature may hold: ``clip``, its kind, and the user's ``columns``.
+form            How samples look to the user. Within the package, text is a number: its code.
 strategy        One way to choose the next point.
 ledger          A study's trials, over a storage in memory or in a file.
 ==============  ============================================================================

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._validation import check_count, check_option
 from .settings import Settings
+from .space.column import Column
 from .study.driver import ON_ERROR, OnSamples, check_callbacks, run
 from .study.engine import Engine
 from .study.result import SearchResult
@@ -24,7 +25,7 @@ class BlackBoxMixin(ABC):
     verbose: int
 
     @abstractmethod
-    def _settings(self) -> Settings: ...
+    def _settings(self, columns: Any = None) -> Settings: ...
 
     def create_study(
         self,
@@ -32,6 +33,7 @@ class BlackBoxMixin(ABC):
         *,
         objectives: Mapping[str, str | float] | None = None,
         limits: Mapping[str, Any] | None = None,
+        columns: Mapping[str | int, Column] | None = None,
         constraints: Any = None,
         candidates: ArrayLike | None = None,
         noisy: bool | str = "auto",
@@ -42,12 +44,15 @@ class BlackBoxMixin(ABC):
         ----------
         storage : path, optional
             An SQLite file, made if absent. A reopened study keeps its trials and its seed; pass
-            the same ``constraints`` and ``candidates`` again.
+            the same ``columns``, ``constraints`` and ``candidates`` again.
         objectives : dict, optional
             As in :meth:`optimize`. None means those that the file was last changed with, or else
             one plain number to minimise.
         limits : dict, optional
             As in :meth:`optimize`. If ``objectives`` is None too, None means the file's.
+        columns : dict, optional
+            A :class:`Column` for any column, by name or position. Every proposal meets them, and
+            so does the best trial, except that your own samples may lie between steps.
         constraints : callable or list of callables, optional
             Cheap functions of a sample. It is feasible where each returns True, or numbers that
             are at least zero. No other sample is proposed or returned as the best.
@@ -62,9 +67,8 @@ class BlackBoxMixin(ABC):
         Study
             The study.
         """
-        return Study(
-            Engine(self._settings(), storage, constraints, candidates, noisy, objectives, limits)
-        )
+        settings = self._settings(columns)
+        return Study(Engine(settings, storage, constraints, candidates, noisy, objectives, limits))
 
     def minimize(
         self,
@@ -72,6 +76,7 @@ class BlackBoxMixin(ABC):
         *,
         x0: ArrayLike | None = None,
         y0: Any = None,
+        columns: Mapping[str | int, Column] | None = None,
         constraints: Any = None,
         candidates: ArrayLike | None = None,
         batch_size: int = 1,
@@ -94,6 +99,8 @@ class BlackBoxMixin(ABC):
             Samples, not latents. Without ``y0`` they are evaluated first, within the budget.
         y0 : array-like of shape (n_points,), optional
             Their known values, which then cost nothing. A stored value that differs is corrected.
+        columns : dict, optional
+            As in :meth:`create_study`.
         constraints : callable or list of callables, optional
             As in :meth:`create_study`.
         candidates : array-like, optional
@@ -116,7 +123,7 @@ class BlackBoxMixin(ABC):
             The best sample and the history.
         """
         rules = storage, constraints, candidates, noisy
-        return self._drive(func, rules, x0, y0, batch_size, on_error, callback)
+        return self._drive(func, columns, rules, x0, y0, batch_size, on_error, callback)
 
     def optimize(
         self,
@@ -126,6 +133,7 @@ class BlackBoxMixin(ABC):
         limits: Mapping[str, Any] | None = None,
         x0: ArrayLike | None = None,
         y0: Any = None,
+        columns: Mapping[str | int, Column] | None = None,
         constraints: Any = None,
         candidates: ArrayLike | None = None,
         batch_size: int = 1,
@@ -150,7 +158,7 @@ class BlackBoxMixin(ABC):
             As in :meth:`minimize`.
         y0 : list of dict, dict of lists, or data frame, optional
             The known outputs of ``x0``.
-        constraints, candidates, batch_size, on_error, storage, callback, noisy
+        columns, constraints, candidates, batch_size, on_error, storage, callback, noisy
             As in :meth:`minimize`.
 
         Returns
@@ -175,11 +183,12 @@ class BlackBoxMixin(ABC):
         if objectives is None:
             raise TypeError("optimize needs objectives, such as {'cost': 'min'}. Or call minimize.")
         rules = storage, constraints, candidates, noisy, objectives, limits
-        return self._drive(func, rules, x0, y0, batch_size, on_error, callback, named=True)
+        return self._drive(func, columns, rules, x0, y0, batch_size, on_error, callback, named=True)
 
     def _drive(
         self,
         func: Callable[[Any], Any],
+        columns: Any,
         rules: tuple[Any, ...],
         x0: Any,
         y0: Any,
@@ -189,7 +198,7 @@ class BlackBoxMixin(ABC):
         named: bool = False,
     ) -> SearchResult:
         """``rules`` are the engine's arguments."""
-        settings = self._settings()
+        settings = self._settings(columns)
         callbacks = check_callbacks(callback)
         if not callable(func):
             raise TypeError(f"func must be a function of one sample; got {func!r}.")

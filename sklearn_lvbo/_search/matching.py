@@ -27,7 +27,7 @@ class MatchingMixin(ABC):
     _summary: Summary
 
     @abstractmethod
-    def _settings(self) -> Settings: ...
+    def _settings(self, columns: Any = None) -> Settings: ...
 
     @abstractmethod
     def _validate(self, X: Any, *, reset: bool) -> tuple[Array, tuple[int, ...]]: ...
@@ -44,7 +44,7 @@ class MatchingMixin(ABC):
         if candidates is not None and not form.has_text:  # flat rows suit any target's shape
             candidates = form.check(candidates, "candidates")
         settings = settings.shaped(target.shape)
-        engine = Engine(settings, candidates=candidates, noisy=False)
+        engine = Engine(settings, candidates=candidates, noisy=False, matches_a_target=True)
         return run(engine, func, callbacks=check_callbacks(callback), verbose=self.verbose)
 
     def search(

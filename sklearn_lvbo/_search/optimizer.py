@@ -21,6 +21,7 @@ from .settings import Settings, check_can_be_framed, check_options, form_of, res
 from .space.latent import LatentSpace
 from .space.reducer import accepts_nan, fit_reducer
 from .space.route import PLAIN_ROUTE
+from .space.rules import Rules
 from .space.samples import check_labels, warn_if_off_scale
 from .space.table import Table, as_pandas, has_names, with_one_kind_of_blank
 from .space.table_steps import check_can_be_undone, check_table_fits, has_encoder
@@ -265,7 +266,7 @@ class LatentBayesOptimizer(
         fitted, self._summary = check_memory(self.memory).cache(fit_reducer)(
             reducer, X, y, data, table
         )
-        resolve_bounds(self.bounds, LatentSpace(fitted, self._summary, self.clip))
+        resolve_bounds(self.bounds, self._space_of(fitted))
         self.embedding_ = self._summary["embedding"]
         self.reducer_ = fitted
         return self
@@ -274,12 +275,16 @@ class LatentBayesOptimizer(
         whole = isinstance(self.random_state, int | np.integer)
         return int(self.random_state) if whole else self._seed
 
-    def _space(self) -> LatentSpace:
-        check_is_fitted(self)
-        return LatentSpace(self.reducer_, self._summary, self.clip)
+    def _space_of(self, reducer: Any, columns: Any = None) -> LatentSpace:
+        rules = Rules(self._summary, form_of(self, self._summary), self.clip, columns)
+        return LatentSpace(reducer, self._summary, rules)
 
-    def _settings(self) -> Settings:
-        return Settings.from_options(self, self._space(), self._current_seed())
+    def _space(self, columns: Any = None) -> LatentSpace:
+        check_is_fitted(self)
+        return self._space_of(self.reducer_, columns)
+
+    def _settings(self, columns: Any = None) -> Settings:
+        return Settings.from_options(self, self._space(columns), self._current_seed())
 
     @property
     def bounds_(self) -> Array:

@@ -25,9 +25,7 @@ _START = {"log_signal": 0.0, "log_noise": -5.0, "power": 1.0}
 # About the posterior deviation of each hyperparameter after _STEP_TRIALS trials.
 STEPS = {"log_signal": 0.5, "log_noise": 1.5, "power": 0.25, "theta": 0.3}
 _STEP_TRIALS = 15
-_MAX_ITER = 15
 TOLERANCE = 0.05  # in nats, far below what would change a proposal
-_TUNING_ROWS = 128  # enough to set a few hyperparameters; predictions use every trial
 
 _ROUNDING = 1e-11  # of a point's own prior variance
 
@@ -123,12 +121,14 @@ class GPSurrogate:
 
     _noise_floor = 1e-8  # of the signal variance
     _steps: Mapping[str, float] = STEPS
+    _max_iter = 15
+    _tuning_rows = 128  # enough to set a few hyperparameters; predictions use every trial
 
     def __init__(self, distance: Distance, observations: Observations, seed: int = 0) -> None:
         self.kernel = distance.kernel
         self.prior = distance.prior
         self.warp = Warp(observations.y)
-        self._rows = spread_indices(len(observations.y), _TUNING_ROWS)
+        self._rows = spread_indices(len(observations.y), self._tuning_rows)
         tuning_points = observations.points[self._rows]
         self._pairs = self.kernel.pair(tuning_points, tuning_points)
 
@@ -145,7 +145,7 @@ class GPSurrogate:
     def _optimize(self, start: Parameters, steps: Mapping[str, float]) -> Parameters:
         shrink = min(1.0, (_STEP_TRIALS / len(self._rows)) ** 0.5)
         steps = {name: shrink * step for name, step in steps.items()}
-        return minimize_scaled(self.objective, start, steps, max_iter=_MAX_ITER, tol=TOLERANCE)
+        return minimize_scaled(self.objective, start, steps, max_iter=self._max_iter, tol=TOLERANCE)
 
     def _with_priors(
         self, parameters: Parameters, likelihood: float, gradients: Parameters

@@ -8,6 +8,7 @@ from ..._core import Array
 from ..models.model import Model
 from ..space.domain import Domain
 from .initial import RandomLatents
+from .variety import Variety
 
 # Steps from the leading trials. The incumbent, of rank 0, gets half of them.
 _LEADER_RANKS = (0, 0, 1, 2)
@@ -38,6 +39,7 @@ class Candidates:
         self._domain = domain
         self._box = domain.box
         self.units = domain.box.units
+        self.variety = Variety(domain)
         self.starts = RandomLatents(domain, init)
 
     @cached_property
@@ -56,6 +58,9 @@ class Candidates:
 
     def draw(self, model: Model, rng: np.random.Generator) -> Array:
         """The candidates for the next trial."""
+        return self.variety.latents(self._draw(model, rng), model.history)
+
+    def _draw(self, model: Model, rng: np.random.Generator) -> Array:
         taken = model.history.latents
         n_trials, q = taken.shape
         reference = self._reference[self._box.is_new(self._reference, taken)]

@@ -56,4 +56,10 @@ class LatentSearch:
         complete = history.complete
         optimizer.tell(history.latents[complete].tolist(), history.y[complete].tolist())
         # Re-encoding can move the pick to a point that is taken or infeasible.
-        return self._domain.point_of_latent(np.array(optimizer.ask()), history.latents)
+        point = self._domain.point_of_latent(np.array(optimizer.ask()), history.latents)
+        if (
+            point is None
+            or not self._candidates.variety.are_untried(point.sample[None], history)[0]
+        ):
+            return None
+        return point

@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..models.by_column import ColumnModeller, suits_columns
 from ..models.history import History
 from ..models.local import LocalModeller
 from ..models.modeller import LatentModeller, Modeller, ModelOptions
 from ..space.domain import Domain
 from ..space.point import Point
 from ..space.sample_space import SampleSpace
+from .by_column import ColumnStep
 from .candidates import Candidates
 from .catalogue import BestRow, RandomRow
 from .examples import UntriedExample
+from .initial import NOTHING_FEASIBLE
 from .latent import LatentSearch
 from .near_or_far import NearOrFar, opening_length
 from .refine import LocalStep, RandomStep
@@ -21,7 +24,7 @@ from .strategy import Strategy
 
 
 class _Plan(NamedTuple):
-    """Strategies in the order that they are asked. The last blind one answers or raises."""
+    """Strategies in the order that they are asked."""
 
     modeller: Modeller  # for results
     guided: list[Strategy]
@@ -35,14 +38,28 @@ def _plan(domain: Domain, options: ModelOptions, init: str, seed: int) -> _Plan:
     candidates = Candidates(domain, init)
     latent = LatentSearch(domain, modeller, candidates)
     if domain.samples is None:
-        return _Plan(modeller, [LatentRepeat(domain, modeller), latent], [candidates.starts])
-    local = LocalModeller(domain.space, domain.samples, options, seed)
-    return _refining_plan(domain, domain.samples, local, latent, candidates)
+        # Rules round a near repeat to an exact one.
+        repeats = [] if domain.space.rules.by_feature else [LatentRepeat(domain, modeller)]
+        return _Plan(modeller, [*repeats, latent], [candidates.starts])
+    return _refining_plan(domain, domain.samples, options, seed, latent, candidates)
 
 
 def _refining_plan(
-    domain: Domain, samples: SampleSpace, local: Modeller, latent: Strategy, candidates: Candidates
+    domain: Domain,
+    samples: SampleSpace,
+    options: ModelOptions,
+    seed: int,
+    latent: Strategy,
+    candidates: Candidates,
 ) -> _Plan:
+    local: Modeller
+    near: Strategy
+    if suits_columns(domain.space, samples):
+        local = ColumnModeller(domain.space, samples, options, seed)
+        near = ColumnStep(domain, local)
+    else:
+        local = LocalModeller(domain.space, samples, options, seed)
+        near = LocalStep(domain, samples, local)
     opening = latent
     far: Strategy = LatentSearch(domain, local, candidates)
     blind: list[Strategy] = [candidates.starts]
@@ -53,8 +70,9 @@ def _refining_plan(
         # The rules leave the decoder nothing to offer, so real samples take its place.
         opening = far = UntriedExample(domain, samples, local)
         blind = [UntriedExample(domain, samples, None), RandomStep(domain, samples), *blind]
-    near = LocalStep(domain, samples, local)
     refinement = NearOrFar(near, far, blind[0], local, opening_length(domain.space.n_components))
+    if domain.space.rules.by_feature:  # the decoder may run out of new samples in the opening
+        return _Plan(local, [refinement, opening, near], blind)
     return _Plan(local, [SampleRepeat(domain, local), refinement, opening], blind)
 
 
@@ -66,11 +84,19 @@ class Proposer:
     ) -> None:
         self._n_initial_points = n_initial_points
         self._seed = seed
+        self._may_run_out = bool(domain.space.rules.by_feature)
         self.modeller, self._guided, self._blind = _plan(domain, options, init, seed)
 
-    def propose(self, history: History) -> Point:
-        """The next point. It depends on the seed and the history alone."""
+    def propose(self, history: History) -> Point | None:
+        """The next point, or None if the columns' rules leave no untried one.
+
+        It depends on the seed and the history alone.
+        """
         rng = np.random.default_rng([self._seed, len(history)])
         ready = history.n_started >= self._n_initial_points and history.can_be_modelled
         strategies = self._guided + self._blind if ready else self._blind
-        return next(filter(None, (strategy.propose(history, rng) for strategy in strategies)))
+        points = (strategy.propose(history, rng) for strategy in strategies)
+        point = next(filter(None, points), None)
+        if point is None and not (self._may_run_out and history.feasible.any()):
+            raise ValueError(NOTHING_FEASIBLE)
+        return point

@@ -14,11 +14,12 @@ from ..space.sample_space import SampleSpace
 from .ascent import ascend
 from .directions import local_directions
 from .trust_region import TrustRegion, radius_after
+from .variety import Variety
 
 # Lengths are in radii of the trust region.
 _START_LENGTHS = np.geomspace(0.1, 1, 4)
 _ASCENT_STEPS = 15
-# In case the best steps break a constraint: the same ones cut short, and random ones.
+# In case the best steps break a constraint or crowd a batch: the same ones cut short, and random ones.
 _SHORTENINGS = (1.0, 0.7, 0.4, 0.15)
 _SPARE_LENGTHS = np.geomspace(0.01, 1, 32)
 _KEPT_DIRECTIONS = 8  # along a front, the centre moves among several trials
@@ -61,6 +62,7 @@ class LocalStep:
         self._domain = domain
         self._samples = samples
         self._modeller = modeller
+        self._variety = Variety(domain)
         self._directions: dict[bytes, Array] = {}
 
     def _region(self, model: Model) -> TrustRegion:
@@ -86,9 +88,10 @@ class LocalStep:
 
         starts = _random_steps(region, _START_LENGTHS, rng)
         peaks, scores = ascend(score, region.project, starts, _ASCENT_STEPS)
-        if not self._domain.constraints:
+        if self._domain.constraints:
+            peaks = np.vstack([peaks, region.corrected(peaks[scores.argmax()])])
+        elif not (self._variety.is_needed and model.history.running.any()):
             return peaks
-        peaks = np.vstack([peaks, region.corrected(peaks[scores.argmax()])])
         spares = region.project(_random_steps(region, _SPARE_LENGTHS, rng))
         return np.vstack([*(share * peaks for share in _SHORTENINGS), spares])
 
@@ -98,5 +101,10 @@ class LocalStep:
         if not len(region.basis):  # every neighbour equals the incumbent
             return None
         X = region.samples(self._steps(model, region, rng))
+        if self._variety.is_needed:
+            X = X[self._domain.allows_samples(X)]
+            X = X[self._variety.are_welcome(X, history)]
+            if not len(X):
+                return None
         by_score = X[np.argsort(-model.score_samples(X), kind="stable")]
         return _first_valid(self._domain, self._samples, by_score, history)

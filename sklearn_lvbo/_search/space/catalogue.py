@@ -23,12 +23,12 @@ class Catalogue:
     def __init__(self, X: Array, space: LatentSpace, box: Box, constraints: Constraints) -> None:
         self.X = X
         self.Z = space.encode(X)
-        self.allowed = constraints.allow(X)
+        self.allowed = constraints.allow(X) & space.rules.admit(X)
         if box.given:
             self.allowed &= box.holds(self.Z)
         if not self.allowed.any():
             raise ValueError(
-                f"None of the {len(X)} candidates is feasible under the constraints and bounds."
+                f"None of the {len(X)} candidates is feasible: check constraints, columns and bounds."
             )
         ranges = np.ptp(X, axis=0)
         self._coarsest = np.where(ranges > 0, _SHARE_OF_RANGE * ranges, np.inf)

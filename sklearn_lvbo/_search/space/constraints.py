@@ -32,14 +32,14 @@ class Constraints:
         if not all(map(callable, functions)):
             raise TypeError(f"constraints must be a function or a list of them; got {given!r}.")
         self._functions: list[Callable[[Array], Any]] = list(functions)
-        self._form = form
+        self.form = form
 
     def __bool__(self) -> bool:
         return bool(self._functions)
 
     def margins(self, sample: Array) -> Array:
         """Every number that the functions return. A feasible sample has none below zero."""
-        answers = (function(self._form.one(sample)) for function in self._functions)
+        answers = (function(self.form.one(sample)) for function in self._functions)
         return np.concatenate([np.empty(0), *map(_margins, answers)])
 
     def violation(self, sample: Array) -> float:

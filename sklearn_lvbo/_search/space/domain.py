@@ -31,6 +31,7 @@ class Domain:
         self.space = space
         self.box = box
         self.constraints = constraints
+        self.form = constraints.form
         self.samples = samples
         self.catalogue = None
         if candidates is not None:
@@ -41,11 +42,14 @@ class Domain:
     def allows(self, point: Point) -> bool:
         """Whether a trial may be evaluated, or be the best. It may have been made by other rules.
 
-        The user's own samples answer to the constraints alone.
+        The user's own samples answer to the constraints and the columns' rules alone.
         """
         if point.key not in self._verdicts:
             in_reach = point.is_the_users or self._could_propose(point)
-            self._verdicts[point.key] = in_reach and not self.constraints.violation(point.sample)
+            (admitted,) = self.space.rules.admit(point.sample[None], not point.is_the_users)
+            self._verdicts[point.key] = bool(
+                in_reach and admitted and not self.constraints.violation(point.sample)
+            )
         return self._verdicts[point.key]
 
     def allowed_so_far(self, point: Point) -> bool:

@@ -14,6 +14,7 @@ from ..._reducers.base import BaseReducer, Decoding
 from ..._reducers.gp_base import BaseGPReducer
 from .reducer import Summary
 from .route import chains_of
+from .rules import Rules
 from .steps import Chain, call
 
 _REFERENCE_ROWS = 768  # training latents that stand for all, so no cost grows with the rows
@@ -35,9 +36,9 @@ def _own_reducer(step: Any) -> BaseReducer | None:
 class LatentSpace:
     """Encodes and decodes in the user's units, and measures in the scaled space."""
 
-    def __init__(self, reducer: Any, summary: Summary, clip: bool) -> None:
+    def __init__(self, reducer: Any, summary: Summary, rules: Rules) -> None:
         self.summary = summary
-        self.clip = clip
+        self.rules = rules
         self.scaler, self._reducing = chains_of(reducer, summary["route"])
 
         self.embedding = summary["embedding"]
@@ -95,13 +96,12 @@ class LatentSpace:
             return scaling.widen(decoder.mean(Z)) + scaling.offset
         return self._reducing.backward(Z)
 
-    def _decode_unclipped(self, Z: Array) -> Array:
+    def _decode_freely(self, Z: Array) -> Array:
         return self.scaler.backward(self._decode_scaled(Z))
 
     def decode(self, Z: Array) -> Array:
         """The samples that an objective would be given."""
-        X = self._decode_unclipped(Z)
-        return np.clip(X, self.summary["low"], self.summary["high"]) if self.clip else X
+        return self.rules.snap(self._decode_freely(Z), keep_sums=bool(self.rules.by_feature))
 
     def decodes_to(self, z: Array, sample: Array) -> bool:
         """Whether this space could have made the sample, up to another machine's rounding."""
@@ -111,11 +111,17 @@ class LatentSpace:
 
     def scaled_samples(self, Z: Array) -> Array:
         """The decoded samples in the scaled space."""
-        return self.scaler.forward(self.decode(Z)) if self.clip else self._decode_scaled(Z)
+        return (
+            self.scaler.forward(self.decode(Z)) if self.rules.is_active else self._decode_scaled(Z)
+        )
 
     def features(self, Z: Array) -> Array:
         """Vectors as far apart as ``scaled_samples`` up to one factor, and short if possible."""
-        if self._reduces_alone and isinstance(self._own, BaseGPReducer) and not self.clip:
+        if (
+            self._reduces_alone
+            and isinstance(self._own, BaseGPReducer)
+            and not self.rules.is_active
+        ):
             return self._decoding.decoder.features(Z)
         return self.scaled_samples(Z)
 
@@ -146,7 +152,7 @@ class LatentSpace:
         """The metric in the user's units: the reducer's own, or else by finite differences."""
         if self._own is not None and self._reduces_alone and not self.scaler.steps:
             return self._own.metric_tensor(Z)
-        return self._differenced_metric(self._decode_unclipped, Z)
+        return self._differenced_metric(self._decode_freely, Z)
 
     @cached_property
     def _scaled_noise(self) -> float:

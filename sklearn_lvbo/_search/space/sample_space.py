@@ -8,15 +8,13 @@ from ..._core import Array
 from .examples import Examples
 from .latent import LatentSpace
 
-_MOST_PROJECTIONS = 200  # between the ranges and the sums; each cuts the error by a share
-_SETTLED = 1e-12  # of the features' ranges
 _INSIDE_REACH = 1 - 1e-6  # so that rounding does not carry a sample across the limit
 
 
 class SampleSpace:
     """Converts between the user's samples ``X`` and standardised ones ``S``, and keeps the rules.
 
-    The rules are ``clip``, ``reach``, constant columns, and the sums that all examples share.
+    Those are each feature's own, ``reach``, constant columns, and the sums that all examples share.
     """
 
     def __init__(self, space: LatentSpace, examples: Examples, reach: float | None) -> None:
@@ -40,14 +38,17 @@ class SampleSpace:
 
     @cached_property
     def ranges(self) -> Array | None:
-        """With ``clip``, the lowest and the highest standardised value of each feature."""
-        if not self._space.clip:
+        """The lowest and the highest standardised value of each feature, if the rules bound any."""
+        rules = self._space.rules
+        if not rules.is_active:
             return None
-        ends = np.vstack([self.standardise(np.array([self._low, self._high])), self.examples.rows])
+        low = np.where(np.isfinite(rules.low), rules.low, self._low)
+        high = np.where(np.isfinite(rules.high), rules.high, self._high)
+        ends = np.vstack([self.standardise(np.array([low, high])), self.examples.rows])
         return np.array([ends.min(axis=0), ends.max(axis=0)])
 
     def confine(self, S: Array) -> Array:
-        """Samples near these that keep ``clip`` and ``reach``, quickly and nearly exactly."""
+        """Samples near these that keep the ranges and ``reach``, quickly and nearly exactly."""
         if self.ranges is not None:
             S = np.clip(S, *self.ranges)
         if self.reach is None:
@@ -57,23 +58,8 @@ class SampleSpace:
         distances = np.linalg.norm(S - nearest, axis=1, keepdims=True)
         return nearest + (S - nearest) * (limit / np.maximum(distances, limit))
 
-    @cached_property
-    def _sum_correction(self) -> Array:
-        """Takes the errors of the sums to the least change, in ranges, that removes them."""
-        widths = self._high - self._low
-        return np.linalg.pinv(self.examples.stored["sum_weights"] * widths).T * widths
-
     def samples(self, S: Array) -> Array:
-        """In the user's units, with constant columns, shared sums and ``clip`` kept exactly."""
-        stored = self.examples.stored
+        """In the user's units, with constant columns, shared sums and the rules kept exactly."""
         X = self._space.scaler.backward(self.examples.unstandardise(S))
         X = np.where(self._low == self._high, self._low, X)
-        for _ in range(_MOST_PROJECTIONS if len(stored["sum_totals"]) else 0):
-            change = (stored["sum_totals"] - X @ stored["sum_weights"].T) @ self._sum_correction
-            X = self._clipped(X + change)
-            if not (np.abs(change) > _SETTLED * (self._high - self._low)).any():
-                break
-        return self._clipped(X)
-
-    def _clipped(self, X: Array) -> Array:
-        return np.clip(X, self._low, self._high) if self._space.clip else X
+        return self._space.rules.snap(X, keep_sums=True)

@@ -13,7 +13,7 @@ from ..._core import Array
 from ..skopt_adapter import call_back
 from ..space.form import Form
 from .claims import new_run
-from .engine import Engine
+from .engine import RAN_OUT, Engine
 from .record import Outcome
 from .result import SearchResult
 from .workers import Evaluation, Function, evaluate_here, evaluate_on_workers
@@ -136,6 +136,8 @@ def run(
             ending = ""
             if recorder.stopped:
                 ending = "A callback stopped the search."
+            elif engine.has_run_out:
+                ending = RAN_OUT
             elif not engine.rows_left(records):
                 ending = "Every feasible candidate has been tried."
             result = engine.result(records, ending)

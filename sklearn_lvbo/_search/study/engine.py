@@ -27,9 +27,12 @@ from .report import Reporter
 from .result import SearchResult
 from .sqlite import SQLiteStorage
 from .storage import MemoryStorage, Storage
+from .strays import StrayWatch
 from .translation import Translator
 
 MOST_AT_ONCE = 10_000  # proposals, each of which is compared with all before it
+
+RAN_OUT = "The search found no untried sample that meets the rules of the columns."
 
 # A process may die for reasons of its own. But if it keeps dying on one trial, the trial first
 # runs alone, with a warning, and then counts as failed.
@@ -61,6 +64,7 @@ class Engine:
         noisy: bool | str = "auto",
         objectives: Any = None,
         limits: Any = None,
+        matches_a_target: bool = False,
     ) -> None:
         if objectives is not None:  # before a file is made
             _check_acquisition(settings.model, Goals.of(objectives, limits))
@@ -81,6 +85,9 @@ class Engine:
             settings.model.reencode,
             settings.samples if settings.refine else None,
         )
+
+        self.has_run_out = False
+        self._strays = None if matches_a_target else StrayWatch(self.domain)
 
         store: Storage = MemoryStorage(settings.seed)
         if storage is not None:
@@ -140,13 +147,24 @@ class Engine:
         proposed = []
         for _ in range(n):
             point = self._proposer.propose(self._history(page.records))
+            self.has_run_out = point is None
+            if point is None:
+                break
             proposed.append(page.append(point, owner=owner))
         return proposed
 
     def ask(self, n: int) -> list[Record]:
         """New pending trials."""
         with self._computing(), self.ledger.write() as page:
-            return self._propose(page, n, Owner.this_process())
+            batch = self._propose(page, n, Owner.this_process())
+        self._check_batch(batch)
+        return batch
+
+    def _check_batch(self, batch: list[Record]) -> None:
+        if self._strays is not None:
+            self._strays.check([record.point for record in batch])
+        if self.has_run_out:
+            warnings.warn(RAN_OUT, stacklevel=4)
 
     def add(self, sample: Array, outcome: Outcome) -> Record:
         """Record an outside observation."""
@@ -163,6 +181,7 @@ class Engine:
             batch = adopted or self._propose(page, min(n, self.settings.budget - committed), owner)
         for remark in remarks:
             warnings.warn(remark, stacklevel=5)
+        self._check_batch(batch)
         return batch
 
     def _adopt(

@@ -16,7 +16,7 @@ def _search_part(settings: Settings, metric: Any, X: Array) -> list[list[float]]
     found = []
     for row in X:
         objective = distance_to(row.astype(np.float64), metric, settings.form)
-        result = run(Engine(settings, noisy=False), objective, callbacks=[])
+        result = run(Engine(settings, noisy=False, matches_a_target=True), objective, callbacks=[])
         if not result.success:
             raise ValueError("The metric gave no finite distance for a row of X.")
         found.append([*result.x, result.fun])

@@ -68,7 +68,7 @@ def _count_remarks(history: History, model: Model | None) -> list[str]:
         "huge values were modelled as failures": sum(h.penalised.sum() for h in history.by_output),
         "values far above their neighbours' were left out of the model": wild,
         "pending": history.pending.sum(),
-        "break today's constraints, catalogue or bounds": (~history.feasible).sum(),
+        "break today's constraints, columns, catalogue or bounds": (~history.feasible).sum(),
     }
     return [f"{count} {text}." for text, count in counts.items() if count]
 

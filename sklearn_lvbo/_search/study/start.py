@@ -20,9 +20,11 @@ def _check_can_evaluate(engine: Engine, X: Array) -> None:
             f"x0 has {len(X)} samples to evaluate, but the budget is {budget}. "
             "Raise n_iter, or pass their values as y0."
         )
-    allowed = engine.domain.constraints.allow(X)
+    allowed = engine.domain.constraints.allow(X) & engine.domain.space.rules.admit(X, False)
     if broken := [row for row in range(len(X)) if not allowed[row]]:
-        raise ValueError(f"Row {name_some(broken)} of x0 breaks the constraints. Leave it out.")
+        raise ValueError(
+            f"Row {name_some(broken)} of x0 breaks the constraints or columns. Leave it out."
+        )
 
 
 def _pair_up(stored: list[Record], X: Array, y: Sequence[Outcome] | None) -> dict[int, Record]:

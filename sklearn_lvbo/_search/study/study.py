@@ -70,7 +70,8 @@ class Study:
         Returns
         -------
         list of Trial
-            Pending trials. There are fewer than ``n`` only when ``candidates`` runs out.
+            Pending trials. There are fewer than ``n`` only when ``candidates`` or ``columns``
+            leaves no more.
         """
         check_count("n", n)
         return [self._trial(record) for record in self._engine.ask(n)]

@@ -32,8 +32,8 @@ class Translator:
                 moved += translated.latent is not point.latent
         if moved:
             warnings.warn(
-                f"{moved} stored trials came from a different or refitted reducer. Their samples "
-                "were re-encoded; samples and values are unchanged.",
+                f"{moved} stored trials came from a different or refitted reducer, or other rules. "
+                "Their samples were re-encoded; samples and values are unchanged.",
                 stacklevel=6,
             )
         return [Record(r.id, self._known[r.point.key], r.outcome) for r in records]
