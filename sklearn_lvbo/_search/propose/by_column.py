@@ -57,10 +57,10 @@ class ColumnStep:
                 moved[:, place] = rng.choice(rule.choices, len(X))
         return self._rules.snap(np.where(changed, moved, X).clip(low, high), keep_sums=True)
 
-    def _fittest(self, X: Array, model: Model) -> tuple[Array, int]:
+    def _fittest(self, X: Array, model: Model, gap: float) -> tuple[Array, int]:
         """The next parents, and how many of the first are valid. The others fall least short."""
         X = X[np.sort(np.unique(X, axis=0, return_index=True)[1])]
-        X = X[self._variety.are_welcome(X, model.history)]
+        X = X[self._variety.are_welcome(X, model.history, gap)]
         if self._rules.sums is not None and (kept := self._rules.sums.are_kept(X)).any():
             X = X[kept]
         if not len(X):
@@ -77,9 +77,13 @@ class ColumnStep:
         model = self._modeller.model(history)
         leaders = history.samples[model.ranking[:_PARENTS]]
         parents = self._rules.snap(leaders.clip(*self._ranges), keep_sums=True)
+        gap = 0.0
+        if self._variety.applies_to(history):
+            around = self._offspring(parents, _SIZES[0], rng)
+            gap = self._variety.gap_for(around[self._domain.allows_samples(around)], history)
         n_valid = 0
         for size in _SIZES:
             X = np.vstack([parents, self._offspring(parents, size, rng)])
-            fittest, n_valid = self._fittest(X, model)
+            fittest, n_valid = self._fittest(X, model, gap)
             parents = fittest if len(fittest) else X
         return self._domain.point_of_sample(parents[0], REFINED) if n_valid else None

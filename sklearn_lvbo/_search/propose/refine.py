@@ -19,7 +19,7 @@ from .variety import Variety
 # Lengths are in radii of the trust region.
 _START_LENGTHS = np.geomspace(0.1, 1, 4)
 _ASCENT_STEPS = 15
-# In case the best steps break a constraint or crowd a batch: the same ones cut short, and random ones.
+# In case the best steps break a constraint or crowd a batch: the same cut short, and random ones.
 _SHORTENINGS = (1.0, 0.7, 0.4, 0.15)
 _SPARE_LENGTHS = np.geomspace(0.01, 1, 32)
 _KEPT_DIRECTIONS = 8  # along a front, the centre moves among several trials
@@ -90,7 +90,7 @@ class LocalStep:
         peaks, scores = ascend(score, region.project, starts, _ASCENT_STEPS)
         if self._domain.constraints:
             peaks = np.vstack([peaks, region.corrected(peaks[scores.argmax()])])
-        elif not (self._variety.is_needed and model.history.running.any()):
+        elif not self._variety.applies_to(model.history):
             return peaks
         spares = region.project(_random_steps(region, _SPARE_LENGTHS, rng))
         return np.vstack([*(share * peaks for share in _SHORTENINGS), spares])
@@ -101,9 +101,9 @@ class LocalStep:
         if not len(region.basis):  # every neighbour equals the incumbent
             return None
         X = region.samples(self._steps(model, region, rng))
-        if self._variety.is_needed:
+        if self._variety.applies_to(history):
             X = X[self._domain.allows_samples(X)]
-            X = X[self._variety.are_welcome(X, history)]
+            X = X[self._variety.among(X, history)]
             if not len(X):
                 return None
         by_score = X[np.argsort(-model.score_samples(X), kind="stable")]

@@ -16,9 +16,10 @@ class Variety:
 
     def __init__(self, domain: Domain) -> None:
         self._space = domain.space
-        self.is_needed = bool(domain.space.rules.by_feature) or domain.form.named is not None
+        self._is_needed = bool(domain.space.rules.by_feature) or domain.form.named is not None
 
-    def _gaps(self, X: Array, others: Array) -> Array:
+    def _gaps(self, X: Array, history: History) -> Array:
+        others = history.samples[history.running]
         A, B = (self._space.scaler.forward(rows) for rows in (X, others))
         centre = B.mean(axis=0)
         squares = squared_distances(A - centre, B - centre).min(axis=1)
@@ -32,17 +33,29 @@ class Variety:
         tried = {sample.tobytes() for sample in history.samples + 0.0}
         return np.array([sample.tobytes() not in tried for sample in X + 0.0])
 
-    def are_welcome(self, X: Array, history: History) -> Array:
-        """Which samples are untried, and far enough from the trials that are running."""
-        welcome = self.are_untried(X, history)
-        if self.is_needed and welcome.any() and history.running.any():
-            gaps = self._gaps(X, history.samples[history.running])
-            welcome &= gaps >= min(_APART, _SHARE_OF_THE_ROOM * gaps[welcome].max())
-        return welcome
+    def applies_to(self, history: History) -> bool:
+        """Whether the next proposal must keep away from running trials."""
+        return self._is_needed and bool(history.running.any())
+
+    def gap_for(self, X: Array, history: History) -> float:
+        """How far away that is, given these feasible samples to choose among."""
+        if not (self.applies_to(history) and len(X)):
+            return 0.0
+        return min(_APART, _SHARE_OF_THE_ROOM * float(self._gaps(X, history).max()))
+
+    def are_welcome(self, X: Array, history: History, gap: float) -> Array:
+        """Which samples are untried, and at least so far from the running trials."""
+        untried = self.are_untried(X, history)
+        return untried & (self._gaps(X, history) >= gap) if gap else untried
+
+    def among(self, X: Array, history: History) -> Array:
+        """The same, with the gap that these feasible samples allow."""
+        gap = self.gap_for(X[self.are_untried(X, history)], history)
+        return self.are_welcome(X, history, gap)
 
     def latents(self, Z: Array, history: History) -> Array:
         """Those of these latents whose samples are welcome, or all if none is."""
-        if not self.is_needed:
+        if not self._is_needed:
             return Z
-        welcome = self.are_welcome(self._space.decode(Z), history)
+        welcome = self.among(self._space.decode(Z), history)
         return Z[welcome] if welcome.any() else Z

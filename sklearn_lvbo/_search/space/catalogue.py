@@ -28,7 +28,7 @@ class Catalogue:
             self.allowed &= box.holds(self.Z)
         if not self.allowed.any():
             raise ValueError(
-                f"None of the {len(X)} candidates is feasible: check constraints, columns and bounds."
+                f"None of the {len(X)} candidates is feasible. Loosen the rules or the bounds."
             )
         ranges = np.ptp(X, axis=0)
         self._coarsest = np.where(ranges > 0, _SHARE_OF_RANGE * ranges, np.inf)
