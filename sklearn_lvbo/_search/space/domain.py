@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._core import Array
+from .blanks import BlankFiller
 from .box import Box
 from .catalogue import Catalogue
 from .constraints import Constraints
@@ -37,6 +38,7 @@ class Domain:
         if candidates is not None:
             self.catalogue = Catalogue(candidates, space, box, constraints)
         self._reencode = reencode
+        self._fill = BlankFiller(space, self.form)
         self._verdicts: dict[bytes, bool] = {}
 
     def allows(self, point: Point) -> bool:
@@ -96,10 +98,20 @@ class Domain:
             return np.ones(len(Z), dtype=bool)
         return self.allows_samples(self.space.decode(Z))
 
+    def points_of_samples(self, X: Array, origin: str) -> list[Point]:
+        """Real samples, which may have blanks, with their latents and catalogue rows."""
+        if not len(X):
+            return []
+        filled = np.array([self._fill(sample) for sample in X])
+        points = []
+        for z, sample, blanks in zip(self.space.encode(filled), filled, np.isnan(X), strict=True):
+            row = self.catalogue.find(sample) if self.catalogue and not blanks.any() else None
+            points.append(Point(z, sample, origin, row, blanks if blanks.any() else None))
+        return points
+
     def point_of_sample(self, sample: Array, origin: str) -> Point:
-        """A real sample, with its latent and its catalogue row."""
-        row = self.catalogue.find(sample) if self.catalogue else None
-        return Point(self.space.encode(sample[None])[0], sample.copy(), origin, row)
+        """The same for one."""
+        return self.points_of_samples(sample[None], origin)[0]
 
     def point_of_latent(self, z: Array, taken: Array) -> Point | None:
         """What would be evaluated for a latent point, or None if it is infeasible or taken."""

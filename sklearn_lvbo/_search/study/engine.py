@@ -103,7 +103,7 @@ class Engine:
         )
 
     @contextmanager
-    def _computing(self) -> Iterator[None]:
+    def computing(self) -> Iterator[None]:
         """One thread at a time uses the caches. The matrices are too small for BLAS's threads."""
         with self._lock, single_threaded_blas():
             yield
@@ -118,7 +118,7 @@ class Engine:
 
     def predict(self, X: Array) -> list[tuple[Array, Array]]:
         """Each modelled output's mean and deviation at real samples."""
-        with self._computing():
+        with self.computing():
             history = self._history(self.ledger.read())
             if not history.can_be_modelled:
                 raise ValueError(
@@ -126,7 +126,8 @@ class Engine:
                 )
             modeller = self._proposer.modeller if self.settings.refine else self._predictor
             model = modeller.model(history)
-            described = model.distance.describe(self.settings.space.encode(X), X)
+            asked = History.of_values(self.domain.points_of_samples(X, ADDED), np.zeros(len(X)))
+            described = model.distance.describe(asked.latents, asked.samples)
             predictions = (part.predict(described) for part in model.parts)
             pairs = zip(self.goals.outputs, predictions, strict=True)
             return [(output.sign * mean, std) for output, (mean, std) in pairs]
@@ -155,7 +156,7 @@ class Engine:
 
     def ask(self, n: int) -> list[Record]:
         """New pending trials."""
-        with self._computing(), self.ledger.write() as page:
+        with self.computing(), self.ledger.write() as page:
             batch = self._propose(page, n, Owner.this_process())
         self._check_batch(batch)
         return batch
@@ -168,13 +169,14 @@ class Engine:
 
     def add(self, sample: Array, outcome: Outcome) -> Record:
         """Record an outside observation."""
-        with self._computing(), self.ledger.write() as page:
+        with self.computing(), self.ledger.write() as page:
             return page.append(self.domain.point_of_sample(sample, ADDED), outcome)
 
     def claim(self, n: int, owner: Owner) -> list[Record]:
         """Work for ``minimize``: trials that were left pending, or else new ones in the budget."""
-        with self._computing(), self.ledger.write() as page:
-            allowed = [record for record in page.pending if self.domain.allows(record.point)]
+        with self.computing(), self.ledger.write() as page:
+            own = [record for record in page.pending if record.point.origin != ADDED]
+            allowed = [record for record in own if self.domain.allows(record.point)]
             adopted, remarks = self._adopt(page, allowed, n, owner)
             committed = sum(record.is_paid for record in page.records)
             committed += sum(page.records[record.id].outcome is None for record in allowed)
@@ -223,7 +225,7 @@ class Engine:
         self, records: list[Record], ending: str = "", latest: Sequence[int] = ()
     ) -> SearchResult:
         """Summarise the records. ``latest`` are ids to list last, in the order that they ended."""
-        with self._computing():
+        with self.computing():
             history = self._history(records)
             model = self._proposer.modeller.model(history) if history.can_be_modelled else None
             return self._reporter.report(records, history, model, ending, latest)

@@ -40,6 +40,12 @@ class Page:
         self._storage.settle(number, outcome)
         self.records[number] = replace(self.records[number], outcome=outcome)
 
+    def alter(self, number: int, point: Point) -> None:
+        """Replace a trial's point with what was really made."""
+        self._storage.alter(number, point)
+        self._translator.vouch_for(point)
+        self.records[number] = replace(self.records[number], point=point)
+
     def claim_on(self, record: Record) -> Claim:
         """Who holds a trial."""
         return self._storage.claim_on(record.id)
@@ -58,6 +64,7 @@ class Ledger:
         self._lock = threading.RLock()
         self._last_seen: list[Record] = []
         self._unsaved: dict[int, Outcome] = {}
+        self._unsaved_points: dict[int, Point] = {}
         self.read()  # so that a damaged file is refused now
 
     @property
@@ -71,6 +78,8 @@ class Ledger:
             records = self._last_seen.copy()
             for number, outcome in self._unsaved.items():
                 records[number] = replace(records[number], outcome=outcome)
+            for number, point in self._unsaved_points.items():
+                records[number] = replace(records[number], point=point)
             return records
 
     def read(self) -> list[Record]:
@@ -89,13 +98,18 @@ class Ledger:
                 page = Page(self._storage, self._translator)
                 for number, outcome in self._unsaved.items():
                     page.settle(number, outcome)
+                for number, point in self._unsaved_points.items():
+                    page.alter(number, point)
                 yield page
             self._last_seen = page.records
             self._unsaved.clear()
+            self._unsaved_points.clear()
 
-    def settle(self, number: int, outcome: Outcome) -> None:
-        """Set the outcome of a trial that has been seen. It is kept even if this raises."""
+    def settle(self, number: int, outcome: Outcome, point: Point | None = None) -> None:
+        """Set the outcome of a seen trial, and perhaps its point. They are kept if this raises."""
         with self._lock:
+            if point is not None:
+                self._unsaved_points[number] = point
             self._unsaved[number] = outcome
             with self.write():
                 pass

@@ -56,12 +56,14 @@ def outcome_of(goals: Goals, given: Any) -> Outcome:
 def outcomes_of(goals: Goals, given: Any) -> list[Outcome]:
     """The same for each of several trials. A table or a dict of columns has a row for each."""
     if goals.is_plain:
-        rows: Any = np.ravel(with_nan_for_missing(given))
+        rows: Any = [np.nan if y is None else y for y in np.ravel(with_nan_for_missing(given))]
+    elif hasattr(given, "to_dicts"):  # polars
+        rows = given.to_dicts()
     elif hasattr(given, "keys") and np.ndim(given) != 1:
         columns = (np.ravel(np.asarray(given[name], dtype=object)) for name in given)
         rows = [dict(zip(given, row, strict=True)) for row in zip(*columns, strict=True)]
     else:
-        rows = given if np.iterable(given) else [given]
+        rows = [np.nan if y is None else y for y in (given if np.iterable(given) else [given])]
     return [outcome_of(goals, row) for row in rows]
 
 

@@ -173,8 +173,11 @@ class SQLiteStorage:
             records.append(self._loaded[position][1])
         return records
 
+    def _for_file(self, point: Point) -> Point:
+        return replace(point, sample=self._columns.to_file(point.as_told), blanks=None)
+
     def insert(self, record: Record, claim: Claim) -> None:
-        point = replace(record.point, sample=self._columns.to_file(record.point.sample))
+        point = self._for_file(record.point)
         fields = {
             "id": record.id,
             "state": record.state,
@@ -205,6 +208,20 @@ class SQLiteStorage:
             "UPDATE trials SET state = ?, value = ?, error = ?, outputs = ?, checksum = ? "
             "WHERE id = ?",
             *(new.state, new.value, new.error, outcome.outputs, _checksum(new), number),
+        )
+
+    def alter(self, number: int, point: Point) -> None:
+        """The sample that it replaces is kept in ``corrections``."""
+        (row,) = self._rows(f"WHERE id = {number:d}")
+        old = self._load(row, number)
+        point = self._for_file(point)
+        statement = "INSERT INTO corrections (trial, old_sample) VALUES (?, ?)"
+        self._write(statement, number, _blob(old.point.sample))
+        self._write(
+            "UPDATE trials SET origin = ?, candidate = ?, latent = ?, sample = ?, checksum = ? "
+            "WHERE id = ?",
+            *(point.origin, point.row, _blob(point.latent), _blob(point.sample)),
+            *(_checksum(replace(old, point=point)), number),
         )
 
     def claim_on(self, number: int) -> Claim:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from ..models.goals import Goals
+from ..space.point import Point
 from .claims import Claim
 from .record import Outcome, Record
 
@@ -27,6 +28,9 @@ class Storage(Protocol):
 
     def settle(self, number: int, outcome: Outcome) -> None:
         """Keep a trial's outcome, in place of any earlier one."""
+
+    def alter(self, number: int, point: Point) -> None:
+        """Replace a trial's point."""
 
     def claim_on(self, number: int) -> Claim:
         """A trial's claim."""
@@ -64,6 +68,9 @@ class MemoryStorage:
 
     def settle(self, number: int, outcome: Outcome) -> None:
         self._records[number] = replace(self._records[number], outcome=outcome)
+
+    def alter(self, number: int, point: Point) -> None:
+        self._records[number] = replace(self._records[number], point=point)
 
     def claim_on(self, number: int) -> Claim:
         return self._claims[number]

@@ -1,5 +1,6 @@
 """A search that the user drives: ask for samples, tell their values."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -9,8 +10,10 @@ from numpy.typing import ArrayLike
 from ..._core import Array
 from ..._persistence import public
 from ..._validation import check_count
+from ..space.point import ADDED, ALTERED, Point, rows_of
 from .engine import Engine, warn_if_corrected
-from .outputs import outcome_of
+from .extend import extend
+from .outputs import known_names, outcome_of
 from .record import COMPLETE, FAILED, PENDING, Record
 from .result import SearchResult
 from .trial import Trial, trial_of
@@ -76,7 +79,7 @@ class Study:
         check_count("n", n)
         return [self._trial(record) for record in self._engine.ask(n)]
 
-    def tell(self, trial_or_id: Trial | int, value: Any) -> None:
+    def tell(self, trial_or_id: Trial | int, value: Any, *, sample: Any = None) -> None:
         """Record a trial's value. Telling it again corrects the value, with a warning.
 
         If the file cannot be written, the study keeps the value and saves it with its next change.
@@ -88,16 +91,36 @@ class Study:
         value : float or dict
             Lower is better. NaN or infinity marks a failure. A study with ``objectives`` takes
             outputs by name, of which some may be NaN or left out.
+        sample : array-like, Series or dict, optional
+            What was really made, where it differs from the proposal. A dict need hold only the
+            columns that differ.
         """
         outcome = outcome_of(self._engine.goals, value)
         old = self._find(trial_or_id)
+        point = None if sample is None else self._point_as_made(old, sample)
         try:
-            self._ledger.settle(old.id, outcome)
+            self._ledger.settle(old.id, outcome, point)
         except OSError as error:
             self._engine.attach_history(error)
             raise
         warn_if_corrected(old, outcome)
         self._engine.check_outputs(old.id)
+
+    def _point_as_made(self, old: Record, sample: Any) -> Point | None:
+        if isinstance(sample, Mapping) and self._form.named is not None:
+            sample = {**self._form.table.series(old.point.as_told), **sample}
+        made = self._one_sample(sample, "tell")
+        if np.array_equal(made, old.point.as_told, equal_nan=True):
+            return None
+        origin = ADDED if old.point.origin == ADDED else ALTERED
+        with self._engine.computing():
+            return self._engine.domain.point_of_sample(made, origin)
+
+    def _one_sample(self, sample: Any, method: str) -> Array:
+        X = self._form.check(sample, "sample")
+        if len(X) != 1:
+            raise ValueError(f"{method} takes one sample; got {len(X)}. extend takes many.")
+        return X[0]
 
     def _find(self, trial_or_id: Trial | int) -> Record:
         number = trial_or_id.id if isinstance(trial_or_id, Trial) else trial_or_id
@@ -108,7 +131,7 @@ class Study:
             known = f"Ids run from 0 to {len(records) - 1}." if records else "Call ask first."
             raise ValueError(f"This study has no trial with id {number}. {known}")
         record = records[number]
-        if isinstance(trial_or_id, Trial):
+        if isinstance(trial_or_id, Trial) and record.point.origin != ALTERED:
             # The latent differs under another reducer, and the sample if the user changed it.
             same_latent = np.array_equal(trial_or_id.latent, record.point.latent)
             same_sample = np.array_equal(
@@ -133,13 +156,31 @@ class Study:
         Trial
             The new trial.
         """
-        X = self._form.check(sample, "sample")
-        outcome = outcome_of(self._engine.goals, value)
-        if len(X) != 1:
-            raise ValueError(f"add takes one sample; got {len(X)}. Call it once for each.")
-        record = self._engine.add(X[0], outcome)
+        flat = self._one_sample(sample, "add")
+        record = self._engine.add(flat, outcome_of(self._engine.goals, value))
         self._engine.check_outputs(record.id)
         return self._trial(record)
+
+    def extend(self, X: Any, y: Any) -> list[Trial]:
+        """Record a table of outside observations. Rows that the study holds are not added again.
+
+        A known sample with another value counts as a replicate. But if most rows that were added
+        earlier come again, it corrects the stored value, with a warning.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_samples, ...)
+            Samples like the training data. The model estimates a blank from the nearest examples.
+        y : array-like, dict of lists, list of dict, or data frame
+            Their values or outputs. A row with none is pending; infinity marks a failure.
+
+        Returns
+        -------
+        list of Trial
+            The trial of each row.
+        """
+        records = extend(self._engine, self._form.check(X, "X", blanks=True), y)
+        return [self._trial(record) for record in records]
 
     def predict(self, X: ArrayLike) -> dict[str, Prediction]:
         """What the study's surrogates expect of any samples.
@@ -155,14 +196,37 @@ class Study:
             For each objective and limited output, a pair ``(mean, std)`` of arrays in its own
             units. The deviation leaves out measurement noise. A plain number is named "value".
         """
-        samples = self._form.check(X, "X")
+        samples = self._form.check(X, "X", blanks=True)
         pairs = zip(self._engine.goals.names, self._engine.predict(samples), strict=True)
         return {name: Prediction(*pair) for name, pair in pairs}
 
     @property
     def trials(self) -> list[Trial]:
-        """All trials, by id. ``pandas.DataFrame(study.trials)`` makes a table of them."""
+        """All trials, by id."""
         return [self._trial(record) for record in self._ledger.read()]
+
+    def to_frame(self) -> Any:
+        """The trials as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each trial, by id: its features, its outputs, its ``state`` and its
+            ``origin``. A name that is taken already gets an underscore at its end.
+        """
+        records = self._ledger.read()
+        frame = self._form.table.frame(rows_of([record.point for record in records], self._form))
+        outputs = dict.fromkeys([*self._engine.goals.names, *known_names(records)])
+        columns = [(name, [r.told.get(name, np.nan) for r in records]) for name in outputs]
+        trials = [self._trial(record) for record in records]
+        columns.append(("state", [trial.state for trial in trials]))
+        columns.append(("origin", [trial.origin for trial in trials]))
+        added: dict[str, list[Any]] = {}
+        for name, values in columns:
+            while name in frame or name in added:
+                name += "_"
+            added[name] = values
+        return frame.join(type(frame)(added)).rename_axis("id")
 
     def result(self) -> SearchResult:
         """The best sample so far, and the history.

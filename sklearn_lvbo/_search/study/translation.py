@@ -16,6 +16,7 @@ class Translator:
     """Re-encodes the samples that another reducer stored, and finds their catalogue rows."""
 
     def __init__(self, domain: Domain) -> None:
+        self._domain = domain
         self._space = domain.space
         self._catalogue = domain.catalogue
         self._known: dict[bytes, Point] = {}
@@ -40,7 +41,10 @@ class Translator:
 
     def _translate(self, point: Point) -> Point:
         space = self._space
-        if self._catalogue is not None:
+        if np.isnan(point.sample).any():
+            filled = self._domain.point_of_sample(point.sample, point.origin)
+            point = replace(filled, latent=point.latent)
+        elif self._catalogue is not None:
             point = replace(point, row=self._catalogue.find(point.sample, hint=point.row))
         same_width = len(point.latent) == space.n_components
         if same_width and point.is_decoded and space.decodes_to(point.latent, point.sample):

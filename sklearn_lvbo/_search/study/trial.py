@@ -27,10 +27,12 @@ class Trial:
     value : float
         As it was told; NaN while pending. With ``objectives`` it is the first one as a cost: minus
         an output that is maximised, or the distance from a target.
-    origin : {"proposed", "refined", "example", "catalogue", "given", "added", "reencoded"}
-        A decoded latent point; a step of refinement; a training example, where no decoded sample
-        is allowed; a row of ``candidates``; a row of ``x0`` that was evaluated; an
-        outside observation, which cost the study nothing; or a stored proposal of another reducer.
+    origin : str
+        "proposed" for a decoded latent point; "refined" for a step of refinement; "example" for a
+        training example, where no decoded sample is allowed; "catalogue" for a row of
+        ``candidates``; "given" for a row of ``x0`` that was evaluated; "added" for an outside
+        observation, which cost the study nothing; "altered" for what was really made of a
+        proposal; "reencoded" for a stored proposal of another reducer.
     latent : ndarray of shape (n_components,)
         Its place in the latent space.
     sample : ndarray or Series
@@ -69,7 +71,7 @@ def trial_of(record: Record, form: Form, goals: Goals) -> Trial:
         value=value,
         origin=point.origin,
         latent=point.latent.copy(),
-        sample=form.one(point.sample),
+        sample=form.one(point.as_told),
         index=point.row,
         error=record.error,
         outputs=deepcopy(record.told),
