@@ -37,7 +37,7 @@ def test_a_table_comes_back_whole_and_a_rerun_adds_nothing(reopen, tmp_path):
     reopen().extend(X, Y)
     X.join(Y).to_csv(tmp_path / "sheet.csv", index=False)
     sheet = pd.read_csv(tmp_path / "sheet.csv").astype({"cost": float})[::-1]
-    Y_again = Y[::-1].astype({"cost": float})
+    Y_again = sheet[list(Y)].assign(taste=np.nextafter(sheet["taste"], 9))
     assert [t.id for t in reopen().extend(sheet[list(X)], Y_again)] == list(range(30))[::-1]
     expected = X.join(Y).assign(state="complete", origin="added").rename_axis("id")
     pd.testing.assert_frame_equal(reopen().to_frame(), expected)

@@ -1,5 +1,6 @@
 """Adding a table of observations, which the study may hold already in whole or in part."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -16,6 +17,7 @@ from .outputs import outcomes_of
 from .record import Outcome, Record, number_in
 
 _DECIMALS = 9  # of a feature's range; a trip through a text file changes less
+_SAME_VALUE = 1e-12  # of an output; likewise
 
 
 def _check_outputs(goals: Goals, outcomes: Sequence[Outcome]) -> None:
@@ -57,8 +59,26 @@ class _Matcher:
         return self._free[self._key(sample)]
 
 
+def _same_output(old: Any, new: Any) -> bool:
+    if isinstance(old, int | float) and isinstance(new, int | float):
+        return math.isclose(old, new, rel_tol=_SAME_VALUE)
+    return bool(old == new)
+
+
+def _only_adds(old: Outcome | None, new: Outcome) -> bool:
+    """Whether the new outcome at most fills blanks of the old."""
+    if old is None:
+        return True
+    known = {k: v for k, v in old.told.items() if v is not None and _same_output(v, v)}
+    if not known:  # a failure
+        return old.says(new)
+    return all(_same_output(value, new.told.get(name)) for name, value in known.items())
+
+
 def _agree(old: Outcome | None, new: Outcome | None) -> bool:
-    return old is new if old is None or new is None else old.says(new)
+    if old is None or new is None:
+        return old is new
+    return _only_adds(old, new) and _only_adds(new, old)
 
 
 def _pair_up(
@@ -77,7 +97,7 @@ def _pair_up(
 
     tests = (
         _agree,
-        lambda old, new: old is None,
+        lambda old, new: new is not None and _only_adds(old, new),
         lambda old, new: new is None or corrects,
     )
     pairs: dict[int, Record] = {}
@@ -88,16 +108,6 @@ def _pair_up(
                 pairs[row] = record
                 copies[row].remove(record)
     return pairs
-
-
-def _only_adds(old: Outcome | None, new: Outcome) -> bool:
-    """Whether the new outcome fills blanks of the old, and changes nothing else."""
-    if old is None:
-        return True
-    known = {
-        name: value for name, value in old.told.items() if value == value and value is not None
-    }
-    return bool(known) and all(new.told.get(name) == value for name, value in known.items())
 
 
 def extend(engine: Engine, X: Array, given: Any) -> list[Record]:

@@ -43,9 +43,7 @@ class Outcome:
 
     def says(self, other: "Outcome") -> bool:
         """Whether telling the other would change nothing."""
-        # A column of integers turns into floats as soon as it has a blank.
-        told = (json.loads(outcome.outputs or "{}", parse_int=float) for outcome in (self, other))
-        texts = (json.dumps(outputs, sort_keys=True) for outputs in told)
+        texts = (json.dumps(outcome.told, sort_keys=True) for outcome in (self, other))
         same_value = np.array_equal(self.value, other.value, equal_nan=True)
         return same_value and (self.outputs == other.outputs or len(set(texts)) == 1)
 
