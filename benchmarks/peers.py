@@ -208,3 +208,26 @@ def botorch_nehvi(objective, bounds, start, budget, seed, reference):
             )
             points.append(low + width * u[0].numpy())
             values.append(objective(points[-1]))
+
+
+def botorch_batch(X, gains, bounds, size, seed):
+    """A batch that raises the gains, by qLogEI with the settings of BoTorch's tutorials."""
+    import torch
+    from botorch.acquisition import qLogExpectedImprovement
+    from botorch.fit import fit_gpytorch_mll
+    from botorch.models import SingleTaskGP
+    from botorch.models.transforms import Normalize
+    from botorch.optim import optimize_acqf
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    torch.manual_seed(seed)
+    box = torch.tensor(bounds.T)
+    y = torch.tensor(gains)[:, None]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model = SingleTaskGP(torch.tensor(X), y, input_transform=Normalize(len(bounds), bounds=box))
+        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+        acquisition = qLogExpectedImprovement(model, best_f=y.max())
+        options = {"maxiter": 200}
+        batch, _ = optimize_acqf(acquisition, box, size, 10, raw_samples=512, options=options)
+    return batch.numpy()
