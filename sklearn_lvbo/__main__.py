@@ -3,10 +3,14 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
 
-from ._cli import match
+from ._cli import match, suggest
 
 __all__ = ["main"]
+
+_COMMANDS: dict[str, ModuleType] = {"suggest": suggest}
 
 
 def _one_line(message: object) -> str:
@@ -15,13 +19,17 @@ def _one_line(message: object) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
-    args = match.make_parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    command: ModuleType = match
+    if words and words[0] in _COMMANDS and not Path(words[0]).is_file():  # it may name a picture
+        command = _COMMANDS[words.pop(0)]
+    args = command.make_parser().parse_args(words)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(
             f"sklearn-lvbo: warning: {_one_line(message)}", file=sys.stderr
         )
         try:
-            match.run(args)
+            command.run(args)
         except (ArithmeticError, MemoryError, OSError, TypeError, ValueError) as error:
             print(f"sklearn-lvbo: error: {_one_line(error)}", file=sys.stderr)
             return 1

@@ -48,7 +48,8 @@ def make_parser() -> argparse.ArgumentParser:
         "space. With no arguments, run a demo on the bundled Fashion-MNIST sample.",
         epilog="examples:\n"
         "  sklearn-lvbo shirt.jpg --out match.png\n"
-        "  sklearn-lvbo shirt.jpg --train photos/ --model photos.pkl --json\n\n"
+        "  sklearn-lvbo shirt.jpg --train photos/ --model photos.pkl --json\n"
+        "  sklearn-lvbo suggest --help    (the next experiments from a spreadsheet)\n\n"
         "A is the distance from the target that the search reached. B is the distance of\n"
         "the target's own reconstruction: about the best that the latent space offers.\n"
         "A refined search goes on past the latent space, in as many evaluations.",

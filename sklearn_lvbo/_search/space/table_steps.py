@@ -85,7 +85,8 @@ def lacks_inverse_func(step: Any) -> bool:
     return is_function and step.func is not None and step.inverse_func is None
 
 
-def _is_an_id(table: Table, place: int, values: Array) -> bool:
+def is_an_id(table: Table, place: int, values: Array) -> bool:
+    """Whether it differs in every row, and is text, a row count, or a number named as an ID."""
     column = table.columns[place]
     if not (table.coded[place] or column["kind"] == INTEGER):
         return False
@@ -99,7 +100,7 @@ def check_table_fits(table: Table, data: Array, reducer: Any, as_frame: bool) ->
     """Refuse IDs, and text that no step encodes."""
     has_table_steps = count_table_steps(reducer) > 0
     for place, name in enumerate(table.names):
-        if not _is_an_id(table, place, data[:, place]):
+        if not is_an_id(table, place, data[:, place]):
             continue
         message = (
             f"The column {name!r} differs in every row and looks like an ID, so a proposal for it "

@@ -1,0 +1,105 @@
+"""The next experiments for a table of past ones, and how far the model can be trusted."""
+
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import r2_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from .. import Column, LatentBayesOptimizer, Study
+from .._search.space.table import Table
+from .._search.space.table_steps import is_an_id
+from .sheets.experiments import Experiments
+
+# A narrow table has little to reduce, and any blur would lose what its best rows have.
+_MOST_COMPONENTS = 8
+_DIGITS = 12  # significant ones; the rest is the rounding of formulas
+_FOLDS = 5
+
+
+def precision_of(values: Any) -> float:
+    """The largest power of ten that divides them all, so that it changes with their unit."""
+    numbers = (Decimal(f"{value:.{_DIGITS}g}").normalize() for value in values if value)
+    return float(Decimal(10) ** min((int(n.as_tuple().exponent) for n in numbers), default=0))
+
+
+def default_rule(column: Any) -> Column:
+    """A numeric column keeps its range and its precision."""
+    values = column.dropna().unique()
+    low, high = (float(f"{end:.{_DIGITS}g}") for end in (values.min(), values.max()))
+    return Column(low, high, precision_of(values))
+
+
+def check_for_ids(inputs: Any) -> None:
+    """Refuse a column that only tells the rows apart."""
+    # The sheet's numbers are all floats, so whole ones are tested as integers.
+    whole = [name for name in inputs.select_dtypes("number") if (inputs[name] % 1 == 0).all()]
+    table = Table.of_frame(inputs.astype(dict.fromkeys(whole, "int64")), has_encoder=True)
+    for place, values in enumerate(table.encode(inputs).T):
+        if is_an_id(table, place, values):
+            name = table.names[place]
+            raise ValueError(f"The column {name!r} looks like an ID. Pass --ignore {name!r}.")
+
+
+class Planner:
+    """``goals`` are the objectives and the limits of a study."""
+
+    def __init__(
+        self, experiments: Experiments, goals: dict[str, Any], columns: dict[str, Column], seed: int
+    ) -> None:
+        inputs = self._inputs = experiments.inputs
+        self._results = experiments.results
+        self._options = {**goals, "columns": columns}
+        self._seed = seed
+        n_varying = int((inputs.nunique() > 1).sum())
+        if not n_varying:
+            raise ValueError("All rows have the same inputs, so there is nothing to learn from.")
+        labels = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+        reducer = make_pipeline(
+            make_column_transformer(
+                (labels, list(experiments.spellings)),
+                remainder=make_pipeline(SimpleImputer(), StandardScaler()),
+            ),
+            PCA(min(n_varying, len(inputs.drop_duplicates()) - 1, _MOST_COMPONENTS)),
+        )
+        self._optimizer = LatentBayesOptimizer(
+            reducer, n_initial_points=1, refine=True, as_frame=True, random_state=seed
+        ).fit(inputs)
+
+    def _study(self, rows: Any) -> Study:
+        study = self._optimizer.create_study(**self._options)
+        study.extend(self._inputs[rows], self._results[rows])
+        return study
+
+    def propose(self, n: int) -> tuple[list[Any], dict[str, Any]]:
+        """The next samples, and each output's predictions for them."""
+        study = self._study(np.ones(len(self._inputs), dtype=bool))
+        samples = [trial.sample for trial in study.ask(n)]
+        if not samples:
+            raise ValueError("The sheet holds every row that the ranges and steps allow.")
+        return samples, study.predict(samples)
+
+    def held_out_scores(self) -> dict[str, tuple[float, float]]:
+        """Each output's R squared and root mean square error, on rows left out of its model."""
+        # Replicates stay together, or each would give away the other.
+        recipes = self._inputs.groupby(list(self._inputs), dropna=False, sort=False).ngroup()
+        folds = np.random.default_rng(self._seed).permutation(recipes.max() + 1)[recipes] % _FOLDS
+        predicted = self._results * np.nan
+        for fold in np.unique(folds):
+            held = folds == fold
+            taught = self._results[~held]
+            if taught.count().all() and (taught.nunique() > 1).any():
+                for name, (mean, _) in self._study(~held).predict(self._inputs[held]).items():
+                    predicted.loc[held, name] = mean
+        scores = {}
+        for name, true in self._results.items():
+            known = true.notna() & predicted[name].notna()
+            if true[known].nunique() > 1:
+                error = float(np.sqrt(np.mean((true - predicted[name])[known] ** 2)))
+                scores[name] = r2_score(true[known], predicted[name][known]), error
+        return scores

@@ -1,0 +1,1 @@
+"""Spreadsheets: files as grids of cells, cells as values, and a grid as named columns."""
