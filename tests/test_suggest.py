@@ -93,6 +93,12 @@ def test_pasted_rows_are_pending_and_not_suggested_again(tmp_path, capsys):
     assert again.merge(clean_rows(), on=["flour", "sugar", "eggs", "fat"]).empty
 
 
+def test_the_order_of_columns_and_a_steady_one_change_nothing(tmp_path):
+    rows = parse(suggest(tmp_path, sheet().iloc[:, ::-1].assign(tin="round").to_csv(index=False)))
+    pd.testing.assert_frame_equal(rows[list(clean_rows())], clean_rows())
+    assert set(rows["tin"]) == {"round"}
+
+
 def test_a_unit_changes_nothing(tmp_path):
     grams = sheet().assign(sugar=lambda t: (1000 * t["sugar"]).round())
     rows = parse(suggest(tmp_path, grams.to_csv(index=False)))
@@ -200,6 +206,7 @@ DOUBTFUL = "lot;flour;taste\na;1.250;1\nb;1.100;2\nc;900;3\n"
         (with_column(taste=np.nan), [], "at least 3 results"),
         (CLEAN, ["--maximize", "sugr"], "Do you mean 'sugar'?"),
         (CLEAN, ["--fix", "fat=ghee"], "had no 'ghee'"),
+        (with_column(days=7), ["--fix", "days=28"], "'days' is 7.0 in every row"),
         (CLEAN, ["--fix", "taste=1"], "'taste' is not an input"),
         (CLEAN, ["--maximize", "taste"], "only one of"),
         ("a,b\n" * 3 + "1,2\n" * files.MOST_ROWS, [], "20,000 rows"),

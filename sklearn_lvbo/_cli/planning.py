@@ -46,26 +46,44 @@ def check_for_ids(inputs: Any) -> None:
             raise ValueError(f"The column {name!r} looks like an ID. Pass --ignore {name!r}.")
 
 
+def _steady_values(inputs: Any, columns: dict[str, Column]) -> dict[str, Any]:
+    """The inputs that never change. They teach the model nothing, so they are only copied."""
+    steady = {
+        name: column.dropna().iloc[0] for name, column in inputs.items() if column.nunique() == 1
+    }
+    for name, value in steady.items():
+        rule = columns.get(name, Column())
+        if rule.fixed not in (None, value) or rule.low != rule.high:
+            raise ValueError(
+                f"{name!r} is {value} in every row, so nothing is known of another value. Add a "
+                "row that has one."
+            )
+    return steady
+
+
 class Planner:
     """``goals`` are the objectives and the limits of a study."""
 
     def __init__(
         self, experiments: Experiments, goals: dict[str, Any], columns: dict[str, Column], seed: int
     ) -> None:
-        inputs = self._inputs = experiments.inputs
-        self._results = experiments.results
-        self._options = {**goals, "columns": columns}
-        self._seed = seed
-        n_varying = int((inputs.nunique() > 1).sum())
-        if not n_varying:
+        self._steady = _steady_values(experiments.inputs, columns)
+        inputs = self._inputs = experiments.inputs.drop(columns=list(self._steady))
+        if inputs.columns.empty:
             raise ValueError("All rows have the same inputs, so there is nothing to learn from.")
+        self._results = experiments.results
+        self._seed = seed
+        self._options = {
+            **goals,
+            "columns": {n: rule for n, rule in columns.items() if n in inputs},
+        }
         labels = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
         reducer = make_pipeline(
             make_column_transformer(
-                (labels, list(experiments.spellings)),
+                (labels, [name for name in inputs if name in experiments.spellings]),
                 remainder=make_pipeline(SimpleImputer(), StandardScaler()),
             ),
-            PCA(min(n_varying, len(inputs.drop_duplicates()) - 1, _MOST_COMPONENTS)),
+            PCA(min(inputs.shape[1], len(inputs.drop_duplicates()) - 1, _MOST_COMPONENTS)),
         )
         self._optimizer = LatentBayesOptimizer(
             reducer, n_initial_points=1, refine=True, as_frame=True, random_state=seed
@@ -82,7 +100,7 @@ class Planner:
         samples = [trial.sample for trial in study.ask(n)]
         if not samples:
             raise ValueError("The sheet holds every row that the ranges and steps allow.")
-        return samples, study.predict(samples)
+        return [{**sample, **self._steady} for sample in samples], study.predict(samples)
 
     def held_out_scores(self) -> dict[str, tuple[float, float]]:
         """Each output's R squared and root mean square error, on rows left out of its model."""

@@ -66,7 +66,7 @@ def _check_for_totals(sheet: Sheet, columns: dict[int, Array]) -> None:
         and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3, atol=0)
     ]
     if 2 * len(sums) > sum(not np.isnan(values[-1]) for values in columns.values()):
-        raise sheet.fault(last, sums[0], f"is the total of the rows above it. {cure}")
+        raise sheet.fault(last, min(sums), f"is the total of the rows above it. {cure}")
 
 
 def _check_for_summaries(sheet: Sheet) -> None:
@@ -99,6 +99,7 @@ def read_experiments(
     if both := set(output_places) & set(ignored_places):
         raise ValueError(f"{sheet.names[both.pop()]!r} is a result, so it cannot be ignored.")
     places = _input_places(sheet, output_places + ignored_places)
+    places.sort(key=lambda place: cells.key_of(sheet.names[place]))  # so that order changes nothing
     if not places:
         raise ValueError("The sheet needs rows, and a column of inputs beside its results.")
     sheet.check_names(places + output_places)
