@@ -12,6 +12,7 @@ from .strategy import Strategy
 _OPENING = 4
 _OPENING_PER_COMPONENT = 3
 _LONGEST_OPENING = 20
+COLUMN_OPENING = 10  # steps that change whole columns can leave a basin by themselves
 
 # A local model knows little of far places, and overrates them. So they get a turn only after this
 # many local steps, and after more for each turn that gained nothing.

@@ -17,7 +17,7 @@ from .catalogue import BestRow, RandomRow
 from .examples import UntriedExample
 from .initial import NOTHING_FEASIBLE
 from .latent import LatentSearch
-from .near_or_far import NearOrFar, opening_length
+from .near_or_far import COLUMN_OPENING, NearOrFar, opening_length
 from .refine import LocalStep, RandomStep
 from .repeat import LatentRepeat, SampleRepeat
 from .strategy import Strategy
@@ -57,9 +57,11 @@ def _refining_plan(
     if suits_columns(domain.space, samples):
         local = ColumnModeller(domain.space, samples, options, seed)
         near = ColumnStep(domain, local)
+        n_opening = COLUMN_OPENING
     else:
         local = LocalModeller(domain.space, samples, options, seed)
         near = LocalStep(domain, samples, local)
+        n_opening = opening_length(domain.space.n_components)
     opening = latent
     far: Strategy = LatentSearch(domain, local, candidates)
     blind: list[Strategy] = [candidates.starts]
@@ -70,7 +72,7 @@ def _refining_plan(
         # The rules leave the decoder nothing to offer, so real samples take its place.
         opening = far = UntriedExample(domain, samples, local)
         blind = [UntriedExample(domain, samples, None), RandomStep(domain, samples), *blind]
-    refinement = NearOrFar(near, far, blind[0], local, opening_length(domain.space.n_components))
+    refinement = NearOrFar(near, far, blind[0], local, n_opening)
     if domain.space.rules.by_feature:  # the decoder may run out of new samples in the opening
         return _Plan(local, [refinement, opening, near], blind)
     return _Plan(local, [SampleRepeat(domain, local), refinement, opening], blind)

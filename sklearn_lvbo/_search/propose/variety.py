@@ -7,7 +7,7 @@ from ..._core.numerics.linalg import squared_distances
 from ..models.history import History
 from ..space.domain import Domain
 
-_APART = 0.15  # of the examples' spread
+_APART = 0.25  # of the examples' spread
 _SHARE_OF_THE_ROOM = 0.5  # if the rules leave no candidate that far away
 
 
