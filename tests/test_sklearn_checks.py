@@ -1,6 +1,9 @@
 import pytest
 from helpers import EXTRA_CHECKS
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
@@ -18,6 +21,12 @@ OTHERS = [
     VAEReducer(hidden_layer_sizes=(16,), max_iter=20),
     LatentBayesOptimizer(BayesianGPLVM(n_inducing=5, max_iter=5), n_initial_points=2, n_iter=1),
     LatentBayesOptimizer(PCA(1), n_initial_points=2, n_iter=0),
+    LatentBayesOptimizer(
+        make_pipeline(ColumnTransformer([], remainder=StandardScaler()), PCA(1)),
+        n_initial_points=1,
+        n_iter=0,
+        as_frame=True,
+    ),
 ]
 
 

@@ -94,14 +94,14 @@ def test_a_transposed_shape_is_refused_and_a_flat_one_is_not(path):
 def test_a_list_of_series_is_not_read_by_position():
     optimizer = fitted(FRAME)
     rows = [FRAME.iloc[0], FRAME.iloc[1, ::-1]]
-    for use in (
-        lambda: optimizer.minimize(first, x0=rows),
-        lambda: optimizer.create_study(candidates=rows),
-        lambda: optimizer.score(rows),
-    ):
-        with pytest.raises(ValueError, match="feature names"):
-            use()
-    np.testing.assert_array_equal(optimizer.minimize(first, x0=rows[:1]).samples[0], X[0])
+    np.testing.assert_array_equal(optimizer.minimize(first, x0=rows).samples[:2], X[:2])
+    np.testing.assert_array_equal(
+        optimizer.minimize(first, candidates=rows).samples.min(0), X[:2].min(0)
+    )
+    with pytest.raises(ValueError, match="feature names"):
+        optimizer.score(rows)
+    with pytest.raises(ValueError, match="feature names"):
+        optimizer.minimize(first, x0=[rows[0], rows[1].rename(str.upper)])
 
 
 def test_pandas_na_is_a_gap(optimizer):

@@ -18,6 +18,7 @@ from helpers import manifold
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
+from sklearn_lvbo._search.space.form import Form
 from sklearn_lvbo._search.space.point import Point
 from sklearn_lvbo._search.study.claims import Claim, Owner, new_run
 from sklearn_lvbo._search.study.database import Database
@@ -45,7 +46,7 @@ def path(tmp_path):
 
 @pytest.fixture(params=["memory", "file"])
 def storage(request, path):
-    return MemoryStorage(5) if request.param == "memory" else SQLiteStorage(path, 5, (3,), None)
+    return MemoryStorage(5) if request.param == "memory" else SQLiteStorage(path, 5, Form((3,)))
 
 
 def test_storage_keeps_trials_outcomes_and_claims(storage):
