@@ -1,5 +1,6 @@
 """Each heuristic of the latent search, switched on and off. Targets are training images."""
 
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -50,15 +51,15 @@ if __name__ == "__main__":
     wide = LatentBayesOptimizer(PCA(20), n_iter=45, random_state=0).fit(X[:5000])
     bright = targets[targets.mean(axis=1) > 0.3][:20]
 
-    def early():
-        return within_10(flat, targets, n_iter=10, distance="decoded")
+    def early(n_iter=10):
+        return within_10(flat, targets, n_iter=n_iter, distance="decoded")
 
     def euclidean():
         return within_10(flat, targets, n_iter=25, distance="euclidean")
 
     heuristics = {
         "trend: within 10%, 10 iterations": (distances.Decoded, "_has_trend", False, early),
-        "spread starts: the same": (initial, "_RIVALS", 1, early),
+        "spread starts: within 10%, 5 iterations": (initial, "_RIVALS", 1, partial(early, 5)),
         "survey: within 10%, euclidean": (candidates, "_SURVEY_TRIALS", 0, euclidean),
         "evolution: % above B, PCA(20)": (
             candidates,
