@@ -74,6 +74,15 @@ def test_a_length_scale_for_each_column_finds_the_few_that_matter():
     assert np.abs(mean - y[60:]).mean() < 0.25 * y.std()
 
 
+def test_a_slope_carries_beyond_the_known_rows():
+    X = pd.DataFrame(np.random.default_rng(0).random((200, 6))).add_prefix("c")
+    study = fit(X, refine=True).create_study(columns={"c0": Column(step=0.01)})
+    y = X.sum(axis=1) + 0.5 * np.sin(9 * X["c0"]) * np.sin(9 * X["c1"])
+    study.extend(X[:60], y[:60])
+    mean, _ = study.predict(np.zeros(6))["value"]
+    assert abs(mean[0]) < 0.25
+
+
 @pytest.mark.parametrize("refine", [False, True])
 @pytest.mark.parametrize("how", ["columns", "constraints"])
 def test_a_batch_stays_diverse_under_tight_rules(refine, how):

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import encoding_reducer, recipes, taste
+from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
 
@@ -76,6 +77,14 @@ def test_blank_features_stay_blank_and_still_inform_the_model(reopen):
     mean, _ = reopen().predict(gappy[:3])["taste"]
     np.testing.assert_allclose(mean, Y["taste"][:3], atol=0.3)
     assert reopen().ask()[0].sample.notna().all()
+
+
+def test_a_blank_is_estimated_from_similar_examples():
+    rows = pd.DataFrame({"length": np.linspace(1, 2, 60), "weight": np.linspace(1, 2, 60) ** 3})
+    study = LatentBayesOptimizer(PCA(2), random_state=0).fit(rows).create_study()
+    study.extend(rows[::5], rows["weight"][::5])
+    mean, _ = study.predict(rows.assign(weight=np.nan)[3:-3])["value"]
+    np.testing.assert_allclose(mean, rows["weight"][3:-3], rtol=0.05)
 
 
 def test_minimize_leaves_other_peoples_pending_rows_alone(optimizer, tmp_path):
