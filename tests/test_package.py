@@ -14,7 +14,7 @@ PACKAGE = Path(sklearn_lvbo.__file__).parent
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     ["_core"],
-    ["_frames", "_validation", "_persistence", "_seeding"],
+    ["_frames", "_pictures", "_validation", "_persistence", "_seeding"],
     ["metrics"],
     ["_reducers"],
     ["_search"],

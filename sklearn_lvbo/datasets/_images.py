@@ -1,64 +1,30 @@
 """Reading pictures as people save them."""
 
-import os
-import warnings
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
-from scipy.ndimage import binary_erosion
+from PIL import Image
+from scipy.ndimage import binary_erosion, minimum_filter
 
 from .._core import Array
-from .._validation import check_amount, check_count
+from .._pictures import open_picture, pixels_and_opacity
+from .._validation import check_amount, check_count, check_flag
 
-_WORKING_SIDE = 1024
-_DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
+_CORNER_SHARE = 28  # a corner is this many times smaller than the picture
+_CLEAR_LEAN = 0.1
+_SUBJECT_CONTRAST = 0.15  # of the largest
+_FILLS_THE_FRAME = 0.88
 
-
-def _open(source: Any) -> Image.Image:
-    if isinstance(source, Image.Image):
-        return ImageOps.exif_transpose(source)
-    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
-        raise TypeError(f"load_image takes a path, an open file or a PIL image; got {source!r}.")
-    name = getattr(source, "name", "The file") if hasattr(source, "read") else os.fspath(source)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(source) as image:
-                image.draft(None, (_WORKING_SIDE, _WORKING_SIDE))  # JPEG can decode smaller
-                image.load()
-                return ImageOps.exif_transpose(image)
-    except (FileNotFoundError, PermissionError, IsADirectoryError):
-        raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise ValueError(
-            f"{name} is too large, at over {Image.MAX_IMAGE_PIXELS:,} pixels. Save a smaller copy."
-        ) from error
-    except Image.UnidentifiedImageError as error:
-        raise ValueError(
-            f"{name} is not an image, or is damaged. Save it as PNG, JPEG, WebP or TIFF."
-        ) from error
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise ValueError(f"{name} is truncated or damaged ({error}). Save it again.") from error
-
-
-def _grey_and_opacity(image: Image.Image) -> tuple[Array, Array]:
-    """Both in [0, 1]."""
-    if image.mode in _DEEP_MODES:  # Pillow would clip these at 255
-        grey = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        opacity = (grey != image.info.get("transparency", np.nan)).astype(np.float32)
-        whites = [65535] if image.mode.startswith("I;16") else [1, 255, 65535, grey.max()]
-        return np.clip(grey / next(w for w in whites if grey.max() <= 1.01 * w), 0, 1), opacity
-    if image.mode == "LAB":
-        image = image.getchannel("L")
-    image = image.convert("RGBA")
-    bands = image.convert("L"), image.getchannel("A")
-    return np.asarray(bands[0], np.float32) / 255, np.asarray(bands[1], np.float32) / 255
+# If this share of a cut-out is as dark as its ground, all of it is raised to a visible grey.
+_LOST_SHARE = 0.02
+_THICKNESS_SHARE = 14  # a thick part is this many times narrower than the picture, at most
+_AS_DARK = 0.1
+_VISIBLE = 0.3
 
 
 def _corners(array: Array) -> Array:
     """Where the ground shows: a garment often reaches the edges, but seldom the corners."""
-    k = max(1, min(array.shape) // 28)
+    k = max(1, min(array.shape[:2]) // _CORNER_SHARE)
     return array[np.ix_(np.r_[0:k, -k:0], np.r_[0:k, -k:0])]
 
 
@@ -66,13 +32,32 @@ def _was_on_white(grey: Array, shape: Array) -> bool:
     """A cut-out has no ground, but its rim leans to the one that it had. Else go by its shade."""
     shade = grey[shape].mean()
     lean = grey[shape & ~binary_erosion(shape)].mean() - shade
-    return bool(lean > 0 if abs(lean) > 0.1 else shade < 0.5)
+    return bool(lean > 0 if abs(lean) > _CLEAR_LEAN else shade < 0.5)
+
+
+def _is_cut_out(opacity: Array) -> bool:
+    return bool(np.median(_corners(opacity)) < 0.5 and opacity.any())
+
+
+def has_light_ground(source: Any) -> bool | None:
+    """Whether "auto" inverts a picture for its ground. A cut-out has none."""
+    grey, opacity = pixels_and_opacity(open_picture(source), color=False)
+    return None if _is_cut_out(opacity) else bool(np.median(_corners(grey)) > 0.5)
+
+
+def _cut_out_on_black(grey: Array, opacity: Array) -> Array:
+    shape = opacity > opacity.max() / 2
+    light = 1 - grey if _was_on_white(grey, shape) else grey
+    # A faint fringe is no loss, so only thick parts count.
+    lost = minimum_filter(shape & (light < _AS_DARK), 1 + min(grey.shape) // _THICKNESS_SHARE)
+    if lost.sum() > _LOST_SHARE * shape.sum():
+        light = _VISIBLE + (1 - _VISIBLE) * light
+    return light * opacity
 
 
 def _light_on_black(grey: Array, opacity: Array, invert: bool | str) -> Array:
-    if np.median(_corners(opacity)) < 0.5 and opacity.any():
-        flip = _was_on_white(grey, opacity > opacity.max() / 2) if invert == "auto" else invert
-        return (1 - grey if flip else grey) * opacity
+    if invert == "auto" and _is_cut_out(opacity):
+        return _cut_out_on_black(grey, opacity)
     if invert == "auto":
         ground = np.median(_corners(grey))
         invert = bool(ground > 0.5)
@@ -87,6 +72,30 @@ def _fit(picture: Array, shape: tuple[int, int]) -> float:
     return min(shape[0] / picture.shape[0], shape[1] / picture.shape[1])
 
 
+def _cropped(picture: Array, ground: Array, shape: tuple[int, int]) -> Array:
+    contrast = np.abs(picture - ground).max(axis=2)
+    if not contrast.any():
+        return picture
+    subject = contrast > _SUBJECT_CONTRAST * contrast.max()
+    rows = np.flatnonzero(subject.any(axis=1))
+    columns = np.flatnonzero(subject.any(axis=0))
+    inner = picture[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    # A subject that already fills the frame is left alone, rather than moved by a pixel.
+    return inner if _fit(picture, shape) < _FILLS_THE_FRAME * _fit(inner, shape) else picture
+
+
+def _framed(channel: Array, ground: float, shape: tuple[int, int]) -> Array:
+    height, width = (max(1, round(size * _fit(channel, shape))) for size in channel.shape)
+    # Even margins keep the subject centred, at the cost of a pixel's stretch at most.
+    height += (shape[0] - height) % 2
+    width += (shape[1] - width) % 2
+    small = Image.fromarray(channel.astype(np.float32)).resize(
+        (width, height), Image.Resampling.BOX
+    )
+    margins = [((shape[0] - height) // 2,), ((shape[1] - width) // 2,)]
+    return np.pad(np.asarray(small, dtype=np.float64), margins, constant_values=ground)
+
+
 def load_image(
     source: Any,
     shape: tuple[int, int] = (28, 28),
@@ -94,11 +103,12 @@ def load_image(
     invert: bool | str = "auto",
     crop: bool = False,
     max_value: float = 1.0,
+    color: bool = False,
 ) -> Array:
-    """Read a picture as a small grey array, light on black like Fashion-MNIST.
+    """Read a picture as a small array: in colour, or grey and light on black like Fashion-MNIST.
 
     Colour, CMYK, palette, transparent and 16-bit files are all read, and turned as their EXIF
-    data says. The picture keeps its proportions and is padded with black.
+    data says. The picture keeps its proportions and is padded with its ground.
 
     Parameters
     ----------
@@ -114,10 +124,13 @@ def load_image(
         Fashion-MNIST's garments do.
     max_value : float, default=1.0
         The value of white.
+    color : bool, default=False
+        Whether to keep red, green and blue. "auto" then changes nothing, and a transparent ground
+        becomes white.
 
     Returns
     -------
-    ndarray of shape ``shape``
+    ndarray of shape (height, width), or (height, width, 3) with ``color``
         Values from 0 to ``max_value``.
 
     Examples
@@ -137,17 +150,17 @@ def load_image(
     if not isinstance(invert, bool) and invert != "auto":
         raise ValueError(f"invert must be True, False or 'auto'; got {invert!r}.")
     check_amount("max_value", max_value)
+    check_flag("color", color)
 
-    light = _light_on_black(*_grey_and_opacity(_open(source)), invert)
-    if crop and light.any():
-        subject = light > 0.15 * light.max()
-        rows, columns = np.flatnonzero(subject.any(axis=1)), np.flatnonzero(subject.any(axis=0))
-        inner = light[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        # A subject that already fills the frame is left alone, rather than moved by a pixel.
-        light = inner if _fit(light, shape) < 0.88 * _fit(inner, shape) else light
-    height, width = (max(1, round(size * _fit(light, shape))) for size in light.shape)
-    # Even margins keep the subject centred, at the cost of a pixel's stretch at most.
-    height, width = height + (shape[0] - height) % 2, width + (shape[1] - width) % 2
-    small = Image.fromarray(light.astype(np.float32)).resize((width, height), Image.Resampling.BOX)
-    margins = [((shape[0] - height) // 2,), ((shape[1] - width) // 2,)]
-    return max_value * np.clip(np.pad(np.asarray(small, dtype=np.float64), margins), 0, 1)
+    pixels, opacity = pixels_and_opacity(open_picture(source), color)
+    if color:
+        darkness = (1 - pixels) * opacity[..., None]
+        picture = darkness if invert is True else 1 - darkness
+        ground = np.median(_corners(picture), axis=(0, 1))
+    else:
+        picture = _light_on_black(pixels, opacity, invert)[..., None]
+        ground = np.zeros(1)
+    if crop:
+        picture = _cropped(picture, ground, shape)
+    channels = [_framed(picture[..., k], level, shape) for k, level in enumerate(ground)]
+    return max_value * np.clip(np.dstack(channels) if color else channels[0], 0, 1)

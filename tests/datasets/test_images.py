@@ -88,3 +88,59 @@ def test_bad_files_are_named(boot, tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 40000)
     with pytest.raises(ValueError, match=r"whole\.jpg is too large"):
         load_image(tmp_path / "whole.jpg")
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_a_sensors_bits_in_a_deep_file(boot, bits, tmp_path):
+    levels = np.asarray(enlarged(boot)) / 255 * (2**bits - 1)
+    Image.fromarray(levels.astype(np.uint16)).save(tmp_path / "sensor.png")
+    with pytest.warns(UserWarning, match=f"only {bits} bits"):
+        assert np.abs(load_image(tmp_path / "sensor.png") - boot).max() < 0.01
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["scan.tif", "photo.png"])
+def test_every_orientation_is_undone_in_an_oblong_picture(boot, orientation, name, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    enlarged(boot[4:-4]).save(tmp_path / name, exif=exif.tobytes())
+    with open(tmp_path / name, "rb") as file:
+        expected = load_image(ImageOps.exif_transpose(Image.open(file)))
+    np.testing.assert_array_equal(load_image(tmp_path / name), expected)
+
+
+def test_a_search_turns_a_pil_image(garments, boot, tmp_path):
+    plain = enlarged(boot).resize((28, 28), Image.Resampling.NEAREST)
+    image, options = turned(plain)
+    image.save(tmp_path / "turned.png", **options)
+    garments.set_params(n_iter=0)
+    assert garments.search(Image.open(tmp_path / "turned.png")).fun == garments.search(plain).fun
+
+
+def test_a_huge_jpeg_is_decoded_small(boot, tmp_path, monkeypatch):
+    enlarged(boot).resize((2240, 2240), Image.Resampling.NEAREST).save(tmp_path / "huge.jpg")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 4_000_000)
+    assert np.abs(load_image(tmp_path / "huge.jpg") - boot).max() < 0.06
+
+
+@pytest.mark.parametrize(("rim", "middle"), [("black", "white"), ("white", "black")])
+def test_both_tones_of_a_cut_out_show(rim, middle):
+    image = Image.new("RGBA", (28, 28))
+    image.paste(rim, (4, 4, 24, 24))
+    image.paste(middle, (8, 8, 20, 20))
+    loaded = load_image(image)
+    assert loaded[4:24, 4:24].min() > 0.2
+    assert abs(loaded[5, 5] - loaded[14, 14]) > 0.5
+    assert loaded[0, 0] == 0
+
+
+@pytest.mark.parametrize("ground", ["white", (0, 0, 0, 0)])
+def test_colour_is_kept_on_its_own_ground(ground):
+    image = Image.new("RGBA", (80, 40), ground)
+    image.paste((255, 0, 51, 255), (30, 10, 50, 30))
+    loaded = load_image(image, (8, 8), color=True)
+    np.testing.assert_allclose(loaded[[0, 4], [0, 4]], [[1, 1, 1], [1, 0, 0.2]], atol=1e-6)
+    np.testing.assert_allclose(
+        load_image(image, (8, 8), color=True, invert=True), 1 - loaded, atol=1e-6
+    )
+    assert not load_image(image, color=True, crop=True)[..., 1].any()

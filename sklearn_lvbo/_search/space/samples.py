@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.sparse import issparse
 
 from ..._core import Array
+from ..._pictures import upright
 from ..._validation import with_nan_for_missing
 from .reducer import Summary
 
@@ -75,6 +76,7 @@ def check_target(given: Any, shape: tuple[int, ...], summary: Summary, names: An
     """A target in double precision and in its own shape. NaN marks values to ignore."""
     low, high = _range(summary)
     if isinstance(given, Image.Image):
+        given = upright(given)
         # A picture has no units of its own, so 8-bit values go on the model's scale.
         if given.mode in ("1", "P"):
             given = given.convert("RGB" if given.width * given.height != prod(shape) else "L")
