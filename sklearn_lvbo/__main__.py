@@ -31,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             command.run(args)
         except (ArithmeticError, MemoryError, OSError, TypeError, ValueError) as error:
-            print(f"sklearn-lvbo: error: {_one_line(error)}", file=sys.stderr)
+            print(
+                f"sklearn-lvbo: error: {_one_line(error) or type(error).__name__}", file=sys.stderr
+            )
             return 1
         except KeyboardInterrupt:
             print("sklearn-lvbo: interrupted", file=sys.stderr)

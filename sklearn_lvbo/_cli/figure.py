@@ -10,6 +10,7 @@ from .._core import Array
 from .._search.optimizer import LatentBayesOptimizer
 from .._search.study.result import SearchResult
 from ..plotting import plot_convergence, plot_latent_space, plot_samples
+from .summary import legible
 
 _MOST_SHOWN = 10
 
@@ -31,7 +32,8 @@ def save_figure(
     images = [targets[name] for name in names]
     for searches in filter(None, (results, refined)):
         images += [searches[name].best_sample for name in names]
-    short = [f"{k}. {Path(name).name[:14]}" for k, name in enumerate(names, 1)]
+    short = [f"{k}. {legible(Path(name).name)[:14]}" for k, name in enumerate(names, 1)]
+    short = [label.replace("$", r"\$") for label in short]  # or they would start a formula
     captions = short if len(names) <= 6 else [str(k + 1) for k in range(len(names))]
     plot_samples(np.array(images), captions, n_columns=len(names), ax=axes["images"])
     below = "latent matches and refined matches" if refined else "and their matches below"

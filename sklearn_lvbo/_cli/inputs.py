@@ -3,8 +3,10 @@
 import os
 import pickle
 import tempfile
+import warnings
 from math import isqrt
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 from PIL import Image
@@ -12,35 +14,71 @@ from PIL import Image
 from .._core import Array
 from .._search.optimizer import LatentBayesOptimizer
 from ..datasets import load_image
+from ..datasets._images import has_light_ground
+
+DEFAULT_OUT = Path("sklearn_lvbo_match.png")
+_CHANNELS = 3
+_USUAL_WHITES = (1.0, 255.0, 65535.0)
+_DIMMEST_WHITE = 0.25  # of a usual one
 
 
-def load_training_images(path: Path, size: int, crop: bool) -> Array:
-    """A stack of grey images, from a folder of pictures or a ``.npy`` file."""
-    if path.is_dir():
-        readable = {
-            end for end, kind in Image.registered_extensions().items() if kind in Image.OPEN
-        }
-        names = [
-            name
-            for name in sorted(path.rglob("*"))
-            if name.suffix.lower() in readable and name.is_file() and not name.name.startswith(".")
-        ]
-        if len(names) < 2:
-            raise ValueError(f"{path} holds {len(names)} images, and training needs at least 2.")
-        return np.array([load_image(name, (size, size), crop=crop) for name in names])
+def pictures_in(folder: Path) -> list[Path]:
+    """Those in any subfolder too, except hidden ones and our own figure."""
+    readable = {end for end, kind in Image.registered_extensions().items() if kind in Image.OPEN}
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in readable
+        and path.is_file()
+        and path.name != DEFAULT_OUT.name
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+
+
+def polarity_of(paths: list[Path]) -> bool | str:
+    """One value of ``invert`` for them all. Where they agree, "auto" also levels their grounds."""
+    light = [ground for ground in map(has_light_ground, paths) if ground is not None]
+    if len(set(light)) < 2:
+        return "auto"
+    invert = 2 * sum(light) > len(light)
+    warnings.warn(
+        f"{sum(light)} of {len(paths)} pictures have a light ground, so "
+        f"{'all are' if invert else 'none is'} inverted. Pass --invert or --no-invert to choose.",
+        stacklevel=1,
+    )
+    return invert
+
+
+def load_folder(
+    folder: Path, size: int, crop: bool, color: bool, invert: bool | None
+) -> tuple[Array, bool | str]:
+    """A stack of images, and the value of ``invert`` that they were read with."""
+    paths = pictures_in(folder)
+    if len(paths) < 2:
+        raise ValueError(f"{folder} holds {len(paths)} images, and training needs at least 2.")
+    polarity = polarity_of(paths) if invert is None and not color else bool(invert)
+    images = [load_image(p, (size, size), invert=polarity, crop=crop, color=color) for p in paths]
+    return np.array(images), polarity
+
+
+def load_stack(path: Path) -> Array:
+    """The grey or colour images in a ``.npy`` file."""
     try:
         images = np.load(path, allow_pickle=False)
-    except (ValueError, EOFError):
+    except (ValueError, EOFError, BadZipFile):
         images = None
-    if not isinstance(images, np.ndarray):
+    if not isinstance(images, np.ndarray) or images.dtype.kind not in "biuf":
         raise ValueError(f"{path} is neither a folder of images nor a .npy file of numbers.")
-    if images.ndim == 4 and images.shape[3] == 1:
+    if not images.ndim or not images.size or len(images) < 2:
+        raise ValueError(f"{path} has shape {images.shape}, and training needs at least 2 images.")
+    if images.shape[3:] == (1,):
         images = images[..., 0]
     if images.ndim == 2 and isqrt(images.shape[1]) ** 2 == images.shape[1]:
         images = images.reshape(len(images), isqrt(images.shape[1]), -1)
-    if images.ndim != 3:
+    if images.ndim != 3 and images.shape[3:] != (_CHANNELS,):
         raise ValueError(
-            f"{path} has shape {images.shape}. Save grey images as (n, height, width)."
+            f"{path} has shape {images.shape}. Save images as (n, height, width), or in colour as "
+            "(n, height, width, 3)."
         )
     return images
 
@@ -57,22 +95,40 @@ def load_model(path: Path) -> LatentBayesOptimizer:
     return model
 
 
+def is_in_color(model: LatentBayesOptimizer) -> bool:
+    """Whether its samples have three channels."""
+    return model.sample_shape_[2:] == (_CHANNELS,)
+
+
 def image_shape(model: LatentBayesOptimizer) -> tuple[int, int]:
     """The height and width of the model's samples. Flat ones must be square."""
-    shape, side = model.sample_shape_, isqrt(model.n_features_in_)
-    if len(shape) != 2 and shape != (side**2,):
-        raise ValueError(f"The model's samples have shape {shape}, and are not grey images.")
-    return (shape[0], shape[1]) if len(shape) == 2 else (side, side)
+    shape = model.sample_shape_
+    if len(shape) == 2 or is_in_color(model):
+        return shape[0], shape[1]
+    side = isqrt(model.n_features_in_)
+    if shape != (side**2,):
+        raise ValueError(f"The model's samples have shape {shape}, and are not images.")
+    return side, side
 
 
 def _highest(model: LatentBayesOptimizer) -> Array:
     return model.__lvbo_space__().summary["high"]
 
 
-def white_level(model: LatentBayesOptimizer) -> float:
-    """The value of white in the training images: a usual one, or else the largest seen."""
+def black_and_white(model: LatentBayesOptimizer) -> tuple[float, float]:
+    """Their values in the training images: usual ones, or else the extremes that were seen."""
+    bottom = float(np.nanmin(model.__lvbo_space__().summary["low"]))
     top = float(np.nanmax(_highest(model)))
-    return next((white for white in (1.0, 255.0, 65535.0) if white / 4 < top <= white), top)
+    if bottom < 0:
+        return bottom, top
+    return 0.0, next((w for w in _USUAL_WHITES if _DIMMEST_WHITE * w < top <= w), top)
+
+
+def save_picture(path: Path, sample: Array, model: LatentBayesOptimizer) -> None:
+    """A sample alone, at its own size."""
+    black, white = black_and_white(model)
+    levels = np.clip((sample - black) / (white - black), 0, 1)
+    Image.fromarray(np.rint(np.iinfo(np.uint8).max * levels).astype(np.uint8)).save(path)
 
 
 def was_fitted_on(model: LatentBayesOptimizer, X: Array) -> bool:

@@ -2,15 +2,19 @@
 
 import argparse
 import copy
+import shutil
 import warnings
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.backend_bases import FigureCanvasBase
 from sklearn.decomposition import PCA
 from sklearn.utils import Bunch
 
 from .. import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer, __version__
+from .._core import Array
+from .._pictures import WORKING_SIDE, open_picture
 from .._search.models.acquisition import ACQUISITIONS
 from .._search.models.distances import DISTANCES
 from .._search.models.modeller import SURROGATES
@@ -19,12 +23,17 @@ from .._search.settings import check_options
 from ..datasets import load_fashion_sample, load_image
 from .figure import save_figure
 from .inputs import (
+    DEFAULT_OUT,
+    black_and_white,
     image_shape,
+    is_in_color,
+    load_folder,
     load_model,
-    load_training_images,
+    load_stack,
+    pictures_in,
     save_model,
+    save_picture,
     was_fitted_on,
-    white_level,
 )
 from .parser import Parser
 from .summary import as_json, as_text
@@ -38,6 +47,9 @@ _REDUCERS = {
 }
 _SEARCH_OPTIONS = ("n_initial_points", "n_iter", "surrogate", "distance", "acquisition", "metric")
 _DEMO_IMAGES = 5
+_GARMENT_SIDE = 28
+_POLARITY = "_pictures_inverted"  # kept with a model, so that targets are read as its folder was
+_MATCH_ENDINGS = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -61,7 +73,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--out",
         type=Path,
-        default=Path("sklearn_lvbo_match.png"),
+        default=DEFAULT_OUT,
         metavar="FILE",
         help="the picture to write (default: %(default)s)",
     )
@@ -69,6 +81,13 @@ def make_parser() -> argparse.ArgumentParser:
         "--crop",
         action=argparse.BooleanOptionalAction,
         help="trim the empty ground around each subject (default: for the bundled garments)",
+    )
+    add("--save-match", type=Path, metavar="FILE", help="also write one image's match alone")
+    add("--color", action="store_true", help="keep the colours of a --train folder")
+    add(
+        "--invert",
+        action=argparse.BooleanOptionalAction,
+        help="swap light and dark in picture files (default: if grey ones have a light ground)",
     )
     add("--json", action="store_true", help="print the results as JSON")
     add("--quiet", action="store_true", help="show no progress")
@@ -80,7 +99,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--train",
         type=Path,
         metavar="PATH",
-        help="a folder of images, or a .npy of shape (n, height, width) (default: 5,000 garments)",
+        help="a folder of images, or a .npy of shape (n, height, width[, 3]) (default: garments)",
     )
     add(
         "--model",
@@ -108,17 +127,38 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _check_endings(args: argparse.Namespace) -> None:
+    ending = args.out.suffix[1:].lower()
+    needs_latex = ending == "pgf" and not shutil.which(rcParams["pgf.texsystem"])
+    if needs_latex or ending not in FigureCanvasBase.get_supported_filetypes():
+        raise ValueError(f"--out must end in .png, .jpg, .pdf or .svg; got {args.out}.")
+    if args.save_match and args.save_match.suffix.lower() not in _MATCH_ENDINGS:
+        raise ValueError(f"--save-match must end in {', '.join(_MATCH_ENDINGS)}.")
+
+
+def _check_nothing_is_overwritten(args: argparse.Namespace) -> None:
+    taken = list(filter(None, [*args.images, args.model, args.train]))
+    if args.train and args.train.is_dir():
+        taken += pictures_in(args.train)
+    for option, path in (("--out", args.out), ("--save-match", args.save_match)):
+        if path and path.resolve() in [other.resolve() for other in taken]:
+            raise ValueError(f"{option} would overwrite {path}. Choose another name.")
+        taken.append(args.out)
+
+
 def _check_files(args: argparse.Namespace) -> None:
     """Find what can be found before a fit is paid for."""
     for path in args.images:
-        load_image(path)
-    for path in filter(None, (args.out, args.model)):
+        open_picture(path)
+    for path in filter(None, (args.out, args.model, args.save_match)):
         if not path.parent.is_dir() or path.is_dir():
             raise ValueError(f"Cannot write {path}: give a file in a folder that exists.")
-    if args.out.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise ValueError(f"--out must end in .png, .jpg, .pdf or .svg; got {args.out}.")
-    if args.out.resolve() in [path.resolve() for path in filter(None, [*args.images, args.model])]:
-        raise ValueError(f"--out would overwrite {args.out}. Choose another name.")
+    _check_endings(args)
+    _check_nothing_is_overwritten(args)
+    if args.save_match and len(args.images) != 1:
+        raise ValueError(f"--save-match needs one image to match; got {len(args.images)}.")
+    if args.size is not None and not 1 <= args.size <= WORKING_SIDE:
+        raise ValueError(f"--size must be from 1 to {WORKING_SIDE}; got {args.size}.")
     if args.train and not args.images and not args.model:
         raise ValueError("Give an image to match, or --model to save the fit.")
 
@@ -129,6 +169,7 @@ def _reuse(args: argparse.Namespace) -> LatentBayesOptimizer:
         (args.reducer and not isinstance(model.reducer_, _REDUCERS[args.reducer]))
         or args.n_components not in (None, model.embedding_.shape[1])
         or args.size not in (None, image_shape(model)[0])
+        or (args.color and not is_in_color(model))
     )
     if differs:
         raise ValueError(f"{args.model} was fitted with other settings. Delete it to fit again.")
@@ -147,12 +188,19 @@ def _fit(args: argparse.Namespace, options: dict[str, Any], fashion: Bunch) -> L
         reducer.verbose = int(not args.quiet)
     if args.size is not None and not (args.train and args.train.is_dir()):
         raise ValueError("--size applies only where --train is a folder of images.")
-    X = fashion.data.reshape(-1, 28, 28)
-    if args.train:
-        X = load_training_images(
-            args.train, 28 if args.size is None else args.size, bool(args.crop)
-        )
+    invert: bool | str = "auto"
+    if args.train and args.train.is_dir():
+        size = args.size or _GARMENT_SIDE
+        X, invert = load_folder(args.train, size, bool(args.crop), args.color, args.invert)
+    else:
+        garments = fashion.data.reshape(-1, _GARMENT_SIDE, _GARMENT_SIDE)
+        X = load_stack(args.train) if args.train else garments
+        if args.color and not X.shape[3:]:
+            raise ValueError(
+                "The training images are grey. --color needs --train with colour ones."
+            )
     model = LatentBayesOptimizer(reducer).set_params(**options).fit(X)
+    setattr(model, _POLARITY, invert)
     if args.model:
         save_model(model, args.model)
     return model
@@ -167,6 +215,20 @@ def _can_refine(model: LatentBayesOptimizer) -> bool:
     return True
 
 
+def _load_target(
+    path: Path, args: argparse.Namespace, model: LatentBayesOptimizer, garments: bool
+) -> Array:
+    image = load_image(
+        path,
+        image_shape(model),
+        invert=getattr(model, _POLARITY, "auto") if args.invert is None else args.invert,
+        crop=garments if args.crop is None else args.crop,
+        color=is_in_color(model),
+    )
+    black, white = black_and_white(model)
+    return black + (white - black) * image
+
+
 def run(args: argparse.Namespace) -> None:
     """Fit or load a model, search, and report."""
     given = {name: getattr(args, name) for name in _SEARCH_OPTIONS}
@@ -178,14 +240,9 @@ def run(args: argparse.Namespace) -> None:
     model = _reuse(args).set_params(**options) if reused else _fit(args, options, fashion)
     model.set_params(refine=False, reach=None)  # A is always the latent search's
 
-    shape, white = image_shape(model), white_level(model)
+    shape = image_shape(model)
     garments = was_fitted_on(model, fashion.data)
-    targets = {
-        str(path): load_image(
-            path, shape, crop=garments if args.crop is None else args.crop, max_value=white
-        )
-        for path in args.images
-    }
+    targets = {str(path): _load_target(path, args, model, garments) for path in args.images}
     if not targets and garments:
         for k, image in enumerate(fashion.test_data[:_DEMO_IMAGES]):
             targets[f"{fashion.target_names[fashion.test_target[k]]} #{k}"] = image.reshape(shape)
@@ -198,6 +255,9 @@ def run(args: argparse.Namespace) -> None:
         refined = {name: refiner.search(target) for name, target in targets.items()}
     if results:
         save_figure(args.out, model, targets, results, refined, fashion if garments else None)
+    if args.save_match:
+        (match,) = (refined or results).values()
+        save_picture(args.save_match, match.best_sample, model)
     if args.json:
         print(as_json(results, refined, args.out))
     else:
