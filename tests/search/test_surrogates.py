@@ -197,3 +197,14 @@ def test_log_expected_improvement_matches_quadrature(z):
 def test_acquisitions_tell_hopeless_points_apart(name):
     scores = ACQUISITIONS[name](np.geomspace(1e-2, 1e9, 200), np.full(200, 0.1), 0.0).values
     assert np.isfinite(scores).all() and (np.diff(scores) < 0).all()
+
+
+def test_uncertain_inputs_bear_a_strong_trend_and_crowded_trials():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, 2))
+    optimizer = LatentBayesOptimizer(PCA(2), surrogate="bayesian_gplvm", random_state=0).fit(X)
+    known = np.vstack([3 * X[:15], 3 + 0.1 * rng.normal(size=(60, 2))])
+    study = optimizer.create_study()
+    study.extend(known, np.square(known - 3).sum(axis=1))
+    mean, _ = study.predict([[3, 3]])["value"]
+    assert abs(mean[0]) < 0.01

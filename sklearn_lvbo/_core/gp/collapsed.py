@@ -47,11 +47,11 @@ class CollapsedBound:
 
         value = -0.5 * (data.n_values * (LOG_2PI + np.log(noise)) + beta * data.sum_of_squares)
         d_log_beta = 0.5 * (data.n_values - beta * data.sum_of_squares)
-        self._A = np.empty_like(psi2)
-        self._shrinkages = np.empty_like(psi2)
+        self._A = np.empty((len(psi2), *K.shape))
+        self._shrinkages = np.empty_like(self._A)
         V = np.empty_like(whitened)
         for g, (columns, d) in enumerate(zip(data.columns, self._counts, strict=True)):
-            A = sandwich(self._whiten, psi2[g])
+            A = self._whitened(psi2[g])
             self._A[g] = A = (A + A.T) * (beta / 2)
             B_inverse, logdet = inverse_and_logdet(add_diagonal(A.copy(), 1))
             c = whitened[:, columns]
@@ -65,6 +65,9 @@ class CollapsedBound:
         self.value = float(value)
         self.weights = lower_times(self._whiten, V, transpose=True)
         self._d_log_noise = -float(d_log_beta)
+
+    def _whitened(self, psi2: Array) -> Array:
+        return sandwich(self._whiten, psi2)
 
     def _unwhiten(self, M: Array) -> Array:
         return sandwich(self._whiten, M, transpose=True)
@@ -100,3 +103,14 @@ class CollapsedBound:
 def kl_from_prior(Z: Array, Z_var: Array) -> Array:
     """Each row's divergence from the standard normal (Siddique 2018, eq. 25)."""
     return 0.5 * (Z**2 + Z_var - np.log(Z_var) - 1).sum(axis=-1)
+
+
+class RootedBound(CollapsedBound):
+    """Takes each Psi2 as a matrix R with R R' = Psi2.
+
+    Whitening R keeps the product positive definite, where whitening Psi2 magnifies its rounding.
+    """
+
+    def _whitened(self, psi2: Array) -> Array:
+        root = lower_times(self._whiten, psi2)
+        return root @ root.T

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from ..._core import Array
 from ..._core.data.missing import Data
-from ..._core.gp.collapsed import CollapsedBound
+from ..._core.gp.collapsed import CollapsedBound, RootedBound
 from ..._core.numerics.linalg import JITTER, row_dots
 from ..._core.numerics.optimize import Parameters, minimize_scaled
 from .gp import BIAS, STEPS, TOLERANCE, GPPosterior, GPSurrogate
@@ -66,7 +66,8 @@ class UncertainInputSurrogate(GPSurrogate):
         weighted = cross * self._shares.reshape(-1, 1)
         psi0 = np.array([self._psi0(parameters)])
         projection = weighted.T @ self._repeated_values
-        return CollapsedBound(K, psi0, projection, (weighted.T @ cross)[None], noise, self._data)
+        root = cross.T * np.sqrt(self._shares.ravel())
+        return RootedBound(K, psi0, projection, root[None], noise, self._data)
 
     def _reweight(self) -> CollapsedBound:
         """Alternate the closed-form updates of the function and of the inputs."""
