@@ -31,6 +31,7 @@ def run(capsys, command):
     return status, *capsys.readouterr()
 
 
+@pytest.mark.slow
 def test_demo_saves_a_picture_and_its_model_is_reused(capsys):
     first = run(capsys, "--reducer pca --model fit.pkl")
     assert first[0] == 0 and first[1].count("A = ") == first[1].count("refined = ") == 5

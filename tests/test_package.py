@@ -6,6 +6,7 @@ import re
 from importlib.util import resolve_name
 from pathlib import Path
 
+import pytest
 from helpers import run_python
 
 import sklearn_lvbo
@@ -76,6 +77,7 @@ def test_public_names_are_the_documented_ones():
     assert sorted(exported) == sorted(documented)
 
 
+@pytest.mark.slow
 def test_readme_example(tmp_path):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     check = "assert sharp.fun / 0.65 < result.fun < 1.01 * result.reconstruction_distance"

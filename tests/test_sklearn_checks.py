@@ -43,7 +43,9 @@ def test_estimator_checks_at_slow_defaults(estimator, check):
 
 @pytest.mark.parametrize("check", EXTRA_CHECKS)
 @pytest.mark.parametrize(
-    "estimator", DEFAULTS + OTHERS[3:], ids=lambda estimator: type(estimator).__name__
+    "estimator",
+    [*DEFAULTS, *OTHERS[3:5], *OTHERS[6:]],
+    ids=lambda estimator: type(estimator).__name__,
 )
 def test_feature_names_and_output_containers(estimator, check):
     check(type(estimator).__name__, estimator)

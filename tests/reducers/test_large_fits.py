@@ -90,6 +90,7 @@ def test_rows_that_would_teach_nothing_are_only_encoded(monkeypatch):
     assert np.sqrt(np.mean((model.inverse_transform(model.embedding_) - rows) ** 2)) < 0.095
 
 
+@pytest.mark.slow
 def test_many_inducing_points_draw_finer_detail_where_there_is_some(fashion, monkeypatch):
     monkeypatch.setattr(sample, "FIRST_ROWS", 1500)
     model = SparseGPLVM(approximation="inducing", n_active=300, max_iter=10, random_state=0)

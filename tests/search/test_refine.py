@@ -174,6 +174,7 @@ def test_it_works_where_no_decoded_sample_is_feasible():
     assert excess(outside, TARGETS[0], x0=[outside]) < 0.05
 
 
+@pytest.mark.slow
 def test_fine_detail_that_matters_is_found():
     spreads = np.geomspace(1, 0.01, 12)
     targets, data = np.split(np.random.default_rng(0).normal(size=(400, 12)) * spreads, [4])
@@ -188,6 +189,7 @@ def test_clip_acts_inside_the_search():
     assert result.fun < -0.97 * np.abs(corner).sum()
 
 
+@pytest.mark.slow
 def test_it_closes_in_on_a_failing_edge():
     refined, latent, failures = [], [], []
     for target in TARGETS[TARGETS[:, 0] > 0][:4]:
@@ -213,6 +215,7 @@ def test_noise_is_found_and_the_pick_is_truly_good():
     assert np.mean(truths) < 0.5 * -refiner(refine=False).score(TARGETS[:3])
 
 
+@pytest.mark.slow
 def test_a_plateau_is_not_the_end():
     def steps_left(target, refine):
         optimizer = refiner(n_iter=45, refine=refine)
@@ -235,6 +238,7 @@ def test_a_wrong_basin_is_not_the_end():
     assert result.fun < 1
 
 
+@pytest.mark.slow
 def test_a_far_point_that_the_model_prefers_need_not_wait_for_a_stall():
     # The observations show one basin's floor, and only the flanks of a deeper one.
     escapes = 0

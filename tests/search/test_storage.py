@@ -3,6 +3,7 @@
 import _thread
 import os
 import pickle
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -196,6 +197,15 @@ def test_a_constraints_own_error_is_not_blamed_on_the_file(plane, path, error):
     assert caught.value is error
 
 
+@pytest.fixture
+def ctrl_c_works():
+    """A process that a shell starts in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_ends_a_wait_for_the_lock_and_keeps_the_value(plane, path):
     plane.create_study(path)
     with closing(sqlite3.connect(path, isolation_level=None)) as other:

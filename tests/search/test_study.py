@@ -204,6 +204,7 @@ def test_values_as_a_database_or_numpy_gives_them(optimizer):
     assert study.result().func_vals.tolist() == [1.5, 2.0]
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_budget(optimizer, path, tmp_path):
     (tmp_path / "model").write_bytes(pickle.dumps(optimizer))
     code = """if True:
@@ -225,6 +226,7 @@ def test_two_processes_share_a_budget(optimizer, path, tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
+@pytest.mark.slow
 def test_sigkill_at_twenty_random_moments_loses_nothing(optimizer, path, tmp_path):
     # With many initial points, nearly all of the child's time goes on writing.
     (tmp_path / "model").write_bytes(pickle.dumps(optimizer.set_params(n_initial_points=10**6)))

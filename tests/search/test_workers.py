@@ -87,6 +87,7 @@ def dask_cluster():
         yield
 
 
+@pytest.mark.slow
 def test_dask_cluster(plane):
     plane.set_params(n_jobs=None)
     serial = plane.minimize(total, batch_size=4)
