@@ -48,7 +48,7 @@ class StrayWatch:
                 warnings.warn(
                     f"A proposal lies outside the range of every example: {name_some(strays)}. "
                     "Pass clip=True to stay within it, or set limits with columns.",
-                    stacklevel=4,
+                    stacklevel=5,
                 )
             sums = self._rules.sums
             if self._watches_sums and sums is not None and not sums.are_kept(point.sample[None])[0]:
@@ -56,5 +56,5 @@ class StrayWatch:
                 warnings.warn(
                     "All examples share a sum of columns, but the rules in columns keep a proposal "
                     "from it. Widen a range, or use finer steps.",
-                    stacklevel=4,
+                    stacklevel=5,
                 )
