@@ -11,10 +11,10 @@ from sklearn_lvbo._core.gplvm.selectors import SELECTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-DEFAULTS = [BayesianGPLVM(), GPLVM(), SparseGPLVM()]
-# These two take minutes on all the checks, so CI runs them apart.
-SLOW_DEFAULTS = [VAEReducer(), LatentBayesOptimizer()]
-# Their quick forms, and the paths that no default takes on the checks' small tables.
+# These take minutes on all the checks, so CI runs them apart.
+SLOW_DEFAULTS = [BayesianGPLVM(), GPLVM(), SparseGPLVM(), VAEReducer(), LatentBayesOptimizer()]
+QUICK = [BayesianGPLVM(n_inducing=5, max_iter=10), GPLVM(max_iter=10)]
+# More quick forms, and the paths that no default takes on the checks' small tables.
 OTHERS = [
     *(SparseGPLVM(n_active=10, active_selector=selector, max_iter=3) for selector in SELECTORS),
     SparseGPLVM(n_active=10, approximation="inducing", max_iter=3),
@@ -30,7 +30,7 @@ OTHERS = [
 ]
 
 
-@parametrize_with_checks(DEFAULTS + OTHERS)
+@parametrize_with_checks(QUICK + OTHERS)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -44,7 +44,7 @@ def test_estimator_checks_at_slow_defaults(estimator, check):
 @pytest.mark.parametrize("check", EXTRA_CHECKS)
 @pytest.mark.parametrize(
     "estimator",
-    [*DEFAULTS, *OTHERS[3:5], *OTHERS[6:]],
+    [*QUICK, *OTHERS[2:5], *OTHERS[6:]],
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_feature_names_and_output_containers(estimator, check):

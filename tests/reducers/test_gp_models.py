@@ -220,6 +220,7 @@ def test_callable_selector():
 
 
 @pytest.mark.parametrize("selector", SELECTORS)
+@pytest.mark.slow
 def test_active_set_separates_oil_flow(oil, selector):
     fits = (SparseGPLVM(active_selector=selector, random_state=k).fit(oil.data) for k in range(3))
     assert (

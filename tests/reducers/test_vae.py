@@ -28,6 +28,7 @@ def test_auto_likelihood_is_as_good_in_any_unit(fashion):
     assert max(errors) < 0.95 * round_trip(PCA(2).fit(X), test)
 
 
+@pytest.mark.slow
 def test_default_network_does_not_collapse_on_a_small_table():
     X, held_out = np.split(manifold(), [60])
     model = VAEReducer(random_state=0).fit(X)

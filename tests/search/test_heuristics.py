@@ -5,6 +5,7 @@ test_minimize.py.
 """
 
 import numpy as np
+import pytest
 from helpers import manifold
 from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
@@ -43,6 +44,7 @@ def test_garments_are_matched_in_ten_iterations(garments, fashion):
     assert np.mean(excess) < 0.012
 
 
+@pytest.mark.slow
 def test_evolution_pays_in_many_components():
     assert misses_in(30, n_iter=45, n_targets=4) < 0.125
 

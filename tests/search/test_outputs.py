@@ -201,6 +201,7 @@ def test_failures_are_recorded_and_never_on_the_front():
     assert all(trial.state == "complete" for trial in result.pareto) and result.nfev == 30
 
 
+@pytest.mark.slow
 def test_under_noise_the_pick_is_truly_better_than_the_luckiest():
     gains = []
     for seed in range(4):

@@ -35,6 +35,7 @@ def origins(result):
     return [trial.origin for trial in result.trials]
 
 
+@pytest.mark.slow
 def test_garments_get_sharper_than_the_decoder_or_any_example(garments, fashion):
     targets = fashion.test_data[:6]
     results = [garments.set_params(refine=True).search(target) for target in targets]
@@ -204,6 +205,7 @@ def test_it_closes_in_on_a_failing_edge():
     assert np.mean(refined) < 0.5 * np.mean(latent) and np.mean(failures) < 0.5
 
 
+@pytest.mark.slow
 def test_noise_is_found_and_the_pick_is_truly_good():
     truths = []
     for seed, target in enumerate(TARGETS[:3]):

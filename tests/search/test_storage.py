@@ -166,6 +166,7 @@ def test_an_interrupted_run_leaves_its_trial_to_others(plane, path):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
 def test_a_sample_that_keeps_killing_the_process_fails_in_the_end(plane, path, tmp_path):
     fatal = plane.minimize(objective).samples[2, 0]
     (tmp_path / "model").write_bytes(pickle.dumps(plane))

@@ -131,6 +131,7 @@ def noisy(distance, sample, rng):
     return distance**2 + 0.5 * rng.normal()
 
 
+@pytest.mark.slow
 def test_the_noisy_pick_is_truly_better_than_the_luckiest():
     results = list(searches(noisy, range(20), n_iter=30))
     assert sum(result.noisy and "posterior mean" in result.message for result in results) >= 18

@@ -59,6 +59,7 @@ def test_an_exception_that_does_not_pickle_still_arrives(plane, holds_a_lock):
     assert "in mesher" in "".join(traceback.format_exception(caught.value))
 
 
+@pytest.mark.slow
 def test_a_sample_that_kills_its_worker(plane, tmp_path):
     func = fatal_at(plane.create_study().ask(2)[1])
     options = {"batch_size": 2, "storage": tmp_path / "study.db"}
