@@ -88,6 +88,7 @@ def test_narrow_and_read_only_types(name):
     single, bytes_ = X.astype(np.float32), np.round(127 * (X + 1)).astype(np.uint8)
     single.flags.writeable = bytes_.flags.writeable = False
     assert round_trip(make(name).fit(single), HELD_OUT) < good(name)
+    assert round_trip(make(name).fit(bytes_), 127 * (HELD_OUT + 1)) / 127 < good(name)
     fits = (make(name, random_state=seed).fit(bytes_) for seed in range(3))
     assert np.mean([round_trip(fit, 127 * (HELD_OUT + 1)) for fit in fits]) / 127 < good(name)
 
