@@ -55,7 +55,7 @@ class Variety:
 
     def latents(self, Z: Array, history: History) -> Array:
         """Those of these latents whose samples are welcome, or all if none is."""
-        if not self._is_needed:
+        if not (self._space.rules.by_feature or self.applies_to(history)):
             return Z
         welcome = self.among(self._space.decode(Z), history)
         return Z[welcome] if welcome.any() else Z
