@@ -35,7 +35,7 @@ from .inputs import (
     save_picture,
     was_fitted_on,
 )
-from .parser import Parser
+from .parser import Parser, check_can_write
 from .summary import as_json, as_text
 
 _REDUCERS = {
@@ -151,8 +151,7 @@ def _check_files(args: argparse.Namespace) -> None:
     for path in args.images:
         open_picture(path)
     for path in filter(None, (args.out, args.model, args.save_match)):
-        if not path.parent.is_dir() or path.is_dir():
-            raise ValueError(f"Cannot write {path}: give a file in a folder that exists.")
+        check_can_write(path)
     _check_endings(args)
     _check_nothing_is_overwritten(args)
     if args.save_match and len(args.images) != 1:

@@ -12,7 +12,7 @@ import numpy as np
 from .. import Column
 from .._search.space.rule import Rule
 from .._validation import name_some
-from .parser import Parser
+from .parser import Parser, check_can_write
 from .planning import Planner, check_for_ids, default_rule, precision_of
 from .sheets import cells, files
 from .sheets.experiments import DEVIATION, PREDICTED, Experiments, read_experiments
@@ -198,8 +198,7 @@ def _check_arguments(args: argparse.Namespace) -> None:
         raise ValueError(f"There is no file {args.path}.")
     if args.out is not None:
         files.check_kind(args.out)
-        if not args.out.parent.is_dir() or args.out.is_dir():
-            raise ValueError(f"Cannot write {args.out}: give a file in a folder that exists.")
+        check_can_write(args.out)
         if args.out.exists() and args.out.samefile(args.path):
             raise ValueError(f"--out would overwrite {args.path}. Choose another name.")
 

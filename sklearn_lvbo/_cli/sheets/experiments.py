@@ -16,6 +16,7 @@ DEVIATION = "_std"
 
 _FEWEST_TO_SUM = 3  # rows above a row of totals
 _FEWEST_RESULTS = 3
+_CURE = "Delete the row, or move it to another sheet."
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,10 @@ def _is_our_own(name: str, sheet: Sheet) -> bool:
 
 def _counts_rows(sheet: Sheet, place: int) -> bool:
     """Whether it is the nameless first column that pandas and R write."""
+    if place or sheet.names[place]:
+        return False
     keys = [cells.key_of(cell) for cell in sheet.column(place).values()]
-    return (
-        not place
-        and not sheet.names[place]
-        and len(set(keys)) == len(keys)
-        and "".join(keys).isdigit()
-    )
+    return len(set(keys)) == len(keys) and "".join(keys).isdigit()
 
 
 def _input_places(sheet: Sheet, taken: list[int]) -> list[int]:
@@ -57,7 +55,6 @@ def _input_places(sheet: Sheet, taken: list[int]) -> list[int]:
 
 def _check_for_totals(sheet: Sheet, columns: dict[int, Array]) -> None:
     """Totals would pass for an experiment far beyond all others."""
-    cure = "Delete the row, or move it to another sheet."
     *_, last = sheet.rows
     sums = [
         place
@@ -66,7 +63,7 @@ def _check_for_totals(sheet: Sheet, columns: dict[int, Array]) -> None:
         and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3, atol=0)
     ]
     if 2 * len(sums) > sum(not np.isnan(values[-1]) for values in columns.values()):
-        raise sheet.fault(last, min(sums), f"is the total of the rows above it. {cure}")
+        raise sheet.fault(last, min(sums), f"is the total of the rows above it. {_CURE}")
 
 
 def _check_for_summaries(sheet: Sheet) -> None:
@@ -75,8 +72,7 @@ def _check_for_summaries(sheet: Sheet) -> None:
         marked = [number for number, cell in column.items() if cells.names_a_summary(cell)]
         # A label such as "average" that many rows have is a category.
         if marked and len({cells.key_of(column[number]) for number in marked}) == len(marked):
-            cure = "Delete the row, or move it to another sheet."
-            raise sheet.fault(marked[0], place, f"marks a summary, not an experiment. {cure}")
+            raise sheet.fault(marked[0], place, f"marks a summary, not an experiment. {_CURE}")
 
 
 def _check_is_a_setting(name: str, column: Any) -> None:
