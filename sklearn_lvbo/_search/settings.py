@@ -16,6 +16,8 @@ from .models.regressors import RegressorSurrogate, predicts_std
 from .objectives import METRICS
 from .propose.initial import INITS
 from .space.box import Box
+from .space.constraints import Constraints
+from .space.domain import Domain
 from .space.examples import Examples
 from .space.form import Form
 from .space.latent import LatentSpace
@@ -160,6 +162,21 @@ class Settings:
             n_initial_points=options.n_initial_points,
             budget=options.n_initial_points + options.n_iter,
             seed=seed,
+        )
+
+    def domain(self, constraints: Any, candidates: Any) -> Domain:
+        """What a study may propose, under the user's constraints and catalogue."""
+        if self.refine and candidates is not None:
+            raise ValueError(
+                "refine=True makes new samples, and candidates allows only its rows. Drop one."
+            )
+        return Domain(
+            self.space,
+            self.box,
+            Constraints(constraints, self.form),
+            None if candidates is None else self.form.check(candidates, "candidates"),
+            self.model.reencode,
+            self.samples if self.refine else None,
         )
 
     def shaped(self, shape: tuple[int, ...]) -> "Settings":

@@ -11,6 +11,8 @@ LOG_2PI = float(np.log(2 * np.pi))
 # divides its rounding error by the jitter, so a smaller one makes the bound ragged.
 JITTER = 1e-6
 
+_NO_EXTENT = 1e-5  # of the longest principal axis; less is the rounding of single precision
+
 
 def add_diagonal(K: Array, value: float | Array) -> Array:
     """Add to the diagonal of a matrix, or of a stack of them, in place."""
@@ -79,6 +81,17 @@ def squared_distances(A: Array, B: Array) -> Array:
     squared += row_dots(A, A)[:, None]
     squared += row_dots(B, B)
     return np.maximum(squared, 0, out=squared)
+
+
+def principal_axes(offsets: Array, most: int) -> tuple[Array, Array]:
+    """Unit axes and the spreads along them, the widest first, from the smaller Gram matrix."""
+    tall = len(offsets) > offsets.shape[1]
+    variances, vectors = np.linalg.eigh(offsets.T @ offsets if tall else offsets @ offsets.T)
+    wide_enough = np.flatnonzero(variances > _NO_EXTENT**2 * variances[-1])
+    kept = wide_enough[::-1][:most]
+    spreads = np.sqrt(variances[kept])
+    axes = vectors.T[kept]
+    return (axes if tall else axes @ offsets / spreads[:, None]), spreads
 
 
 def spread_indices(n: int, most: int) -> Array:

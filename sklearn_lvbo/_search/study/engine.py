@@ -16,8 +16,6 @@ from ..models.history import History
 from ..models.modeller import LatentModeller, ModelOptions
 from ..propose.proposer import Proposer
 from ..settings import Settings
-from ..space.constraints import Constraints
-from ..space.domain import Domain
 from ..space.point import ADDED
 from .claims import Claim, Owner
 from .ledger import Ledger, Page
@@ -70,28 +68,16 @@ class Engine:
             _check_acquisition(settings.model, Goals.of(objectives, limits))
         if not isinstance(noisy, bool | np.bool_) and noisy != "auto":
             raise ValueError(f"noisy must be True, False or 'auto'; got {noisy!r}.")
-        if settings.refine and candidates is not None:
-            raise ValueError(
-                "refine=True makes new samples, and candidates allows only its rows. Drop one."
-            )
         self.settings = settings
+        self.domain = settings.domain(constraints, candidates)
         self._lock = threading.RLock()
-        form = settings.form
-        self.domain = Domain(
-            settings.space,
-            settings.box,
-            Constraints(constraints, form),
-            None if candidates is None else form.check(candidates, "candidates"),
-            settings.model.reencode,
-            settings.samples if settings.refine else None,
-        )
 
         self.has_run_out = False
         self._strays = None if matches_a_target else StrayWatch(self.domain)
 
         store: Storage = MemoryStorage(settings.seed)
         if storage is not None:
-            store = SQLiteStorage(storage, settings.seed, form)
+            store = SQLiteStorage(storage, settings.seed, settings.form)
         self.ledger = Ledger(store, Translator(self.domain))
         self.goals = goals_for(objectives, limits, store.goals, self.ledger.last_seen())
         _check_acquisition(settings.model, self.goals)

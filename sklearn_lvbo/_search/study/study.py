@@ -1,7 +1,6 @@
 """A search that the user drives: ask for samples, tell their values."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from .extend import extend
 from .outputs import known_names, outcome_of
 from .record import COMPLETE, FAILED, PENDING, Record
 from .result import SearchResult
-from .trial import Trial, trial_of
+from .trial import Trial, are_the_same, id_of, trial_of
 
 
 class Prediction(NamedTuple):
@@ -123,22 +122,15 @@ class Study:
         return X[0]
 
     def _find(self, trial_or_id: Trial | int) -> Record:
-        number = trial_or_id.id if isinstance(trial_or_id, Trial) else trial_or_id
-        if isinstance(number, bool) or not isinstance(number, Integral):
-            raise TypeError(f"tell needs one Trial or its integer id; got {trial_or_id!r}.")
+        number = id_of(trial_or_id, "tell needs one Trial or its integer id")
         records = self._ledger.read()
         if not 0 <= number < len(records):
             known = f"Ids run from 0 to {len(records) - 1}." if records else "Call ask first."
             raise ValueError(f"This study has no trial with id {number}. {known}")
         record = records[number]
-        if isinstance(trial_or_id, Trial) and record.point.origin != ALTERED:
-            # The latent differs under another reducer, and the sample if the user changed it.
-            same_latent = np.array_equal(trial_or_id.latent, record.point.latent)
-            same_sample = np.array_equal(
-                *map(np.ravel, (trial_or_id.sample, self._trial(record).sample))
-            )
-            if not (same_latent or same_sample):
-                raise ValueError(f"This trial with id {number} belongs to another study.")
+        must_match = isinstance(trial_or_id, Trial) and record.point.origin != ALTERED
+        if must_match and not are_the_same(trial_or_id, self._trial(record)):
+            raise ValueError(f"This trial with id {number} belongs to another study.")
         return record
 
     def add(self, sample: ArrayLike, value: Any) -> Trial:

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -76,3 +77,17 @@ def trial_of(record: Record, form: Form, goals: Goals) -> Trial:
         error=record.error,
         outputs=deepcopy(record.told),
     )
+
+
+def id_of(trial_or_id: Any, demand: str) -> int:
+    """The id that a user means. ``demand`` opens the error for anything else."""
+    number = trial_or_id.id if isinstance(trial_or_id, Trial) else trial_or_id
+    if isinstance(number, bool) or not isinstance(number, Integral):
+        raise TypeError(f"{demand}; got {trial_or_id!r}.")
+    return int(number)
+
+
+def are_the_same(given: Any, own: Trial) -> bool:
+    """The latent differs under another reducer, and the sample if the user changed it."""
+    same_latent = np.array_equal(given.latent, own.latent)
+    return same_latent or np.array_equal(np.ravel(given.sample), np.ravel(own.sample))
