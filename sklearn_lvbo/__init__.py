@@ -6,6 +6,8 @@ from ._reducers.sparse_gplvm import SparseGPLVM
 from ._reducers.vae_reducer import VAEReducer
 from ._search.optimizer import LatentBayesOptimizer
 from ._search.space.column import Column
+from ._search.study.choice_result import ChoiceResult
+from ._search.study.choice_study import ChoiceStudy
 from ._search.study.result import SearchResult
 from ._search.study.study import Study
 from ._search.study.trial import Trial
@@ -15,6 +17,8 @@ __version__ = "0.1.0"
 __all__ = [
     "GPLVM",
     "BayesianGPLVM",
+    "ChoiceResult",
+    "ChoiceStudy",
     "Column",
     "LatentBayesOptimizer",
     "SearchResult",

@@ -48,6 +48,13 @@ def encoding_reducer(reducer=None, encoder=None, scaler=None):
     return make_pipeline(columns, reducer or PCA(4))
 
 
+def choose_closest(study, wanted, n_rounds):
+    """The result after a simulated person's exact choices."""
+    for _ in range(n_rounds):
+        study.choose(min(study.ask(), key=lambda trial: np.linalg.norm(trial.sample - wanted)))
+    return study.result()
+
+
 def with_gaps(X, share=0.2, seed=0):
     return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
 

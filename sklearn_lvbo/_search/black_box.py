@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .._validation import check_count, check_option
 from .settings import Settings
 from .space.column import Column
+from .study.choice_study import ChoiceStudy
 from .study.driver import ON_ERROR, OnSamples, check_callbacks, run
 from .study.engine import Engine
 from .study.result import SearchResult
@@ -69,6 +70,37 @@ class BlackBoxMixin(ABC):
         """
         settings = self._settings(columns)
         return Study(Engine(settings, storage, constraints, candidates, noisy, objectives, limits))
+
+    def create_choice_study(
+        self,
+        storage: Any = None,
+        *,
+        candidates: ArrayLike | None = None,
+        constraints: Any = None,
+        columns: Mapping[str | int, Column] | None = None,
+    ) -> ChoiceStudy:
+        """Start or reopen a search in which a person picks the closest of a few samples.
+
+        Parameters
+        ----------
+        storage : path, optional
+            An SQLite file, made if absent. A reopened study keeps its choices and its seed; pass
+            the same ``candidates``, ``constraints`` and ``columns`` again.
+        candidates : array-like of shape (n_candidates, ...), optional
+            A catalogue of real samples. Only its rows are shown, none twice but the favourite.
+            Without it, samples are generated: decoded ones, or sharp ones with ``refine=True``.
+        constraints : callable or list of callables, optional
+            As in :meth:`create_study`.
+        columns : dict, optional
+            As in :meth:`create_study`.
+
+        Returns
+        -------
+        ChoiceStudy
+            The study.
+        """
+        settings = self._settings(columns)
+        return ChoiceStudy(settings, settings.domain(constraints, candidates), storage)
 
     def minimize(
         self,

@@ -52,13 +52,17 @@ class Catalogue:
         rows = self.matches(sample).tolist()
         return hint if hint in rows else next(iter(rows), None)
 
+    def copies_of(self, row: int) -> Array:
+        """The rows that equal one, itself among them."""
+        if row not in self._copies:
+            self._copies[row] = self.matches(self.X[row])
+        return self._copies[row]
+
     def remaining(self, tried: Sequence[Point]) -> Array:
         """The allowed rows that are neither tried nor copies of a tried one."""
         unused = self.allowed.copy()
         for row in (point.row for point in tried if point.row is not None):
-            if row not in self._copies:
-                self._copies[row] = self.matches(self.X[row])
-            unused[self._copies[row]] = False
+            unused[self.copies_of(row)] = False
         return np.flatnonzero(unused)
 
     def point(self, row: int) -> Point:

@@ -4,7 +4,7 @@ import json
 import warnings
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from .claims import Claim, Owner
 from .database import Database
 from .file_columns import FileColumns, Mismatch, parse_columns
 from .record import PENDING, Outcome, Record
+from .round import Round, are_sound
 from .schema import APPLICATION_ID, FORMAT_VERSION, migration_from
 
 _OTHER_DATA = "Fit on the same kind of data, or choose another path"
@@ -27,6 +28,10 @@ _OTHER_DATA = "Fit on the same kind of data, or choose another path"
 
 def _blob(array: Array) -> bytes:
     return array.astype("<f8").tobytes()
+
+
+def _ids(text: str) -> tuple[int, ...]:
+    return tuple(json.loads(text))
 
 
 def _checksum(record: Record) -> int:
@@ -41,8 +46,9 @@ def _checksum(record: Record) -> int:
 class SQLiteStorage:
     """Samples go in and out in today's order of columns, whatever order the file has."""
 
-    def __init__(self, path: Any, seed: int, form: Form) -> None:
+    def __init__(self, path: Any, seed: int, form: Form, by_choice: bool = False) -> None:
         self._db = Database(path)
+        self._by_choice = by_choice
         self._form = form
         self._shape = form.shape
         self._loaded: dict[int, tuple[Sequence[Any], Record]] = {}
@@ -86,6 +92,7 @@ class SQLiteStorage:
         with self._db.transaction(write, wait):
             try:
                 self._read_header()  # each time, since another process may have migrated the file
+                self._check_kind()
                 yield
             except Mismatch as mismatch:
                 raise self._db.refusal(str(mismatch), _OTHER_DATA) from None
@@ -118,6 +125,16 @@ class SQLiteStorage:
         if self._matched != (columns,):
             self._columns = FileColumns(self._stored_columns, self._form)
             self._matched = (columns,)
+
+    def _check_kind(self) -> None:
+        """A file holds choices or values, and an empty one may get either."""
+        has_choices = self._version >= 2 and self._db.value("SELECT count(*) FROM choices")
+        if has_choices and not self._by_choice:
+            cure = "Open it with create_choice_study, or choose another path"
+            raise self._db.refusal("holds a search by choice", cure)
+        if self._by_choice and not has_choices and self._db.value("SELECT count(*) FROM trials"):
+            cure = "Open it with create_study, or choose another path"
+            raise self._db.refusal("holds a search by values, not by choices", cure)
 
     def _since(self, version: int, column: str, default: str) -> str:
         """A column for a query, or what stands for it in a file that is older than the column."""
@@ -235,3 +252,24 @@ class SQLiteStorage:
     def set_claim(self, number: int, claim: Claim) -> None:
         statement = "UPDATE trials SET owner = ?, deaths = ? WHERE id = ?"
         self._write(statement, str(claim.owner or ""), claim.deaths, number)
+
+    def read_rounds(self) -> list[Round]:
+        query = "SELECT shown, chosen FROM choices ORDER BY round"
+        rows = self._db.run(query) if self._version >= 2 else []
+        n_trials = self._db.value("SELECT count(*) FROM trials")
+        with suppress(TypeError, ValueError):
+            rounds = [
+                Round(_ids(shown), None if chosen is None else _ids(chosen))
+                for shown, chosen in rows
+            ]
+            if are_sound(rounds, n_trials):
+                return rounds
+        raise self._db.refusal("is damaged in its choices")
+
+    def set_round(self, number: int, new: Round) -> None:
+        statement = "INSERT OR REPLACE INTO choices (round, shown, chosen) VALUES (?, ?, ?)"
+        self._write(statement, number, json.dumps(new.shown), new.chosen and json.dumps(new.chosen))
+
+    def cut(self, n_rounds: int, n_trials: int) -> None:
+        self._write("DELETE FROM choices WHERE round >= ?", n_rounds)
+        self._write("DELETE FROM trials WHERE id >= ?", n_trials)

@@ -9,6 +9,7 @@ from ..models.goals import Goals
 from ..space.point import Point
 from .claims import Claim
 from .record import Outcome, Record
+from .round import Round
 
 
 class Storage(Protocol):
@@ -38,6 +39,15 @@ class Storage(Protocol):
     def set_claim(self, number: int, claim: Claim) -> None:
         """Replace a trial's claim."""
 
+    def read_rounds(self) -> list[Round]:
+        """The rounds of a search by choice, in order."""
+
+    def set_round(self, number: int, new: Round) -> None:
+        """Keep a round, in place of any with its number."""
+
+    def cut(self, n_rounds: int, n_trials: int) -> None:
+        """Forget all but the first rounds and trials."""
+
 
 class MemoryStorage:
     """Lists that last as long as the study."""
@@ -47,16 +57,19 @@ class MemoryStorage:
         self.goals: Goals | None = None
         self._records: list[Record] = []
         self._claims: list[Claim] = []
+        self._rounds: list[Round] = []
 
     @contextmanager
     def transaction(self, write: bool, wait: bool = True) -> Iterator[None]:
         records = self._records.copy()
         claims = self._claims.copy()
+        rounds = self._rounds.copy()
         try:
             yield
         except BaseException:
             self._records = records
             self._claims = claims
+            self._rounds = rounds
             raise
 
     def read(self) -> list[Record]:
@@ -77,3 +90,14 @@ class MemoryStorage:
 
     def set_claim(self, number: int, claim: Claim) -> None:
         self._claims[number] = claim
+
+    def read_rounds(self) -> list[Round]:
+        return self._rounds.copy()
+
+    def set_round(self, number: int, new: Round) -> None:
+        self._rounds[number : number + 1] = [new]
+
+    def cut(self, n_rounds: int, n_trials: int) -> None:
+        del self._rounds[n_rounds:]
+        del self._records[n_trials:]
+        del self._claims[n_trials:]
