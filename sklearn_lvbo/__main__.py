@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
-from ._cli import match, suggest
+from ._cli import choose, match, suggest
 
 __all__ = ["main"]
 
-_COMMANDS: dict[str, ModuleType] = {"suggest": suggest}
+_COMMANDS: dict[str, ModuleType] = {"choose": choose, "suggest": suggest}
 
 
 def _one_line(message: object) -> str:

@@ -71,6 +71,12 @@ def open_picture(source: Any) -> Image.Image:
             raise ValueError(f"{name} is truncated or damaged ({error}). Save it again.") from error
 
 
+def picture_format(path: os.PathLike[str]) -> str:
+    """Pillow's name for what a file holds, whatever it is called."""
+    with Image.open(path) as image:
+        return image.format or ""
+
+
 def _white_of(mode: str, top: float) -> float:
     """The value of white in a deep picture whose highest value is ``top``."""
     if mode == "F" or top > _DEEP_WHITE:

@@ -4,6 +4,7 @@ import os
 import pickle
 import tempfile
 import warnings
+from collections.abc import Collection
 from math import isqrt
 from pathlib import Path
 from zipfile import BadZipFile
@@ -17,25 +18,35 @@ from ..datasets import load_image
 from ..datasets._images import has_light_ground
 
 DEFAULT_OUT = Path("sklearn_lvbo_match.png")
+DEFAULT_CHOICE = Path("sklearn_lvbo_choice.png")
+GARMENT_SIDE = 28
 _CHANNELS = 3
 _USUAL_WHITES = (1.0, 255.0, 65535.0)
 _DIMMEST_WHITE = 0.25  # of a usual one
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    """Those in any subfolder too, except hidden ones and our own figure."""
+    """Those in any subfolder too, except hidden ones and those that we write."""
     readable = {end for end, kind in Image.registered_extensions().items() if kind in Image.OPEN}
     return [
         path
         for path in sorted(folder.rglob("*"))
         if path.suffix.lower() in readable
         and path.is_file()
-        and path.name != DEFAULT_OUT.name
+        and path.name not in (DEFAULT_OUT.name, DEFAULT_CHOICE.name)
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
 
 
-def polarity_of(paths: list[Path]) -> bool | str:
+def training_pictures(folder: Path) -> list[Path]:
+    """The same, if there are enough to train on."""
+    paths = pictures_in(folder)
+    if len(paths) < 2:
+        raise ValueError(f"{folder} holds {len(paths)} images, and training needs at least 2.")
+    return paths
+
+
+def polarity_of(paths: Collection[Path]) -> bool | str:
     """One value of ``invert`` for them all. Where they agree, "auto" also levels their grounds."""
     light = [ground for ground in map(has_light_ground, paths) if ground is not None]
     if len(set(light)) < 2:
@@ -49,13 +60,10 @@ def polarity_of(paths: list[Path]) -> bool | str:
     return invert
 
 
-def load_folder(
-    folder: Path, size: int, crop: bool, color: bool, invert: bool | None
+def load_pictures(
+    paths: Collection[Path], size: int, crop: bool, color: bool, invert: bool | None
 ) -> tuple[Array, bool | str]:
     """A stack of images, and the value of ``invert`` that they were read with."""
-    paths = pictures_in(folder)
-    if len(paths) < 2:
-        raise ValueError(f"{folder} holds {len(paths)} images, and training needs at least 2.")
     polarity = polarity_of(paths) if invert is None and not color else bool(invert)
     images = [load_image(p, (size, size), invert=polarity, crop=crop, color=color) for p in paths]
     return np.array(images), polarity
@@ -124,11 +132,16 @@ def black_and_white(model: LatentBayesOptimizer) -> tuple[float, float]:
     return 0.0, next((w for w in _USUAL_WHITES if _DIMMEST_WHITE * w < top <= w), top)
 
 
-def save_picture(path: Path, sample: Array, model: LatentBayesOptimizer) -> None:
+def to_eight_bits(levels: Array) -> Image.Image:
+    """Values from 0 to 1 as a picture."""
+    white = np.iinfo(np.uint8).max
+    return Image.fromarray(np.rint(white * np.clip(levels, 0, 1)).astype(np.uint8))
+
+
+def as_image(sample: Array, model: LatentBayesOptimizer) -> Image.Image:
     """A sample alone, at its own size."""
     black, white = black_and_white(model)
-    levels = np.clip((sample - black) / (white - black), 0, 1)
-    Image.fromarray(np.rint(np.iinfo(np.uint8).max * levels).astype(np.uint8)).save(path)
+    return to_eight_bits((sample - black) / (white - black))
 
 
 def was_fitted_on(model: LatentBayesOptimizer, X: Array) -> bool:

@@ -14,7 +14,7 @@ from sklearn.utils import Bunch
 
 from .. import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer, __version__
 from .._core import Array
-from .._pictures import WORKING_SIDE, open_picture
+from .._pictures import open_picture
 from .._search.models.acquisition import ACQUISITIONS
 from .._search.models.distances import DISTANCES
 from .._search.models.modeller import SURROGATES
@@ -24,18 +24,20 @@ from ..datasets import load_fashion_sample, load_image
 from .figure import save_figure
 from .inputs import (
     DEFAULT_OUT,
+    GARMENT_SIDE,
+    as_image,
     black_and_white,
     image_shape,
     is_in_color,
-    load_folder,
     load_model,
+    load_pictures,
     load_stack,
     pictures_in,
     save_model,
-    save_picture,
+    training_pictures,
     was_fitted_on,
 )
-from .parser import Parser, check_can_write
+from .parser import Parser, check_can_write, check_picture_ending, check_size
 from .summary import as_json, as_text
 
 _REDUCERS = {
@@ -47,9 +49,7 @@ _REDUCERS = {
 }
 _SEARCH_OPTIONS = ("n_initial_points", "n_iter", "surrogate", "distance", "acquisition", "metric")
 _DEMO_IMAGES = 5
-_GARMENT_SIDE = 28
 _POLARITY = "_pictures_inverted"  # kept with a model, so that targets are read as its folder was
-_MATCH_ENDINGS = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -61,7 +61,8 @@ def make_parser() -> argparse.ArgumentParser:
         epilog="examples:\n"
         "  sklearn-lvbo shirt.jpg --out match.png\n"
         "  sklearn-lvbo shirt.jpg --train photos/ --model photos.pkl --json\n"
-        "  sklearn-lvbo suggest --help    (the next experiments from a spreadsheet)\n\n"
+        "  sklearn-lvbo suggest --help    (the next experiments from a spreadsheet)\n"
+        "  sklearn-lvbo choose --help     (find a picture by clicking)\n\n"
         "A is the distance from the target that the search reached. B is the distance of\n"
         "the target's own reconstruction: about the best that the latent space offers.\n"
         "A refined search goes on past the latent space, in as many evaluations.",
@@ -132,8 +133,8 @@ def _check_endings(args: argparse.Namespace) -> None:
     needs_latex = ending == "pgf" and not shutil.which(rcParams["pgf.texsystem"])
     if needs_latex or ending not in FigureCanvasBase.get_supported_filetypes():
         raise ValueError(f"--out must end in .png, .jpg, .pdf or .svg; got {args.out}.")
-    if args.save_match and args.save_match.suffix.lower() not in _MATCH_ENDINGS:
-        raise ValueError(f"--save-match must end in {', '.join(_MATCH_ENDINGS)}.")
+    if args.save_match:
+        check_picture_ending("--save-match", args.save_match)
 
 
 def _check_nothing_is_overwritten(args: argparse.Namespace) -> None:
@@ -156,8 +157,7 @@ def _check_files(args: argparse.Namespace) -> None:
     _check_nothing_is_overwritten(args)
     if args.save_match and len(args.images) != 1:
         raise ValueError(f"--save-match needs one image to match; got {len(args.images)}.")
-    if args.size is not None and not 1 <= args.size <= WORKING_SIDE:
-        raise ValueError(f"--size must be from 1 to {WORKING_SIDE}; got {args.size}.")
+    check_size(args.size)
     if args.train and not args.images and not args.model:
         raise ValueError("Give an image to match, or --model to save the fit.")
 
@@ -189,10 +189,11 @@ def _fit(args: argparse.Namespace, options: dict[str, Any], fashion: Bunch) -> L
         raise ValueError("--size applies only where --train is a folder of images.")
     invert: bool | str = "auto"
     if args.train and args.train.is_dir():
-        size = args.size or _GARMENT_SIDE
-        X, invert = load_folder(args.train, size, bool(args.crop), args.color, args.invert)
+        size = args.size or GARMENT_SIDE
+        paths = training_pictures(args.train)
+        X, invert = load_pictures(paths, size, bool(args.crop), args.color, args.invert)
     else:
-        garments = fashion.data.reshape(-1, _GARMENT_SIDE, _GARMENT_SIDE)
+        garments = fashion.data.reshape(-1, GARMENT_SIDE, GARMENT_SIDE)
         X = load_stack(args.train) if args.train else garments
         if args.color and not X.shape[3:]:
             raise ValueError(
@@ -256,7 +257,7 @@ def run(args: argparse.Namespace) -> None:
         save_figure(args.out, model, targets, results, refined, fashion if garments else None)
     if args.save_match:
         (match,) = (refined or results).values()
-        save_picture(args.save_match, match.best_sample, model)
+        as_image(match.best_sample, model).save(args.save_match)
     if args.json:
         print(as_json(results, refined, args.out))
     else:

@@ -1,8 +1,12 @@
-"""The argument parser and the check of a path that all commands use."""
+"""The argument parser, and the checks of arguments that the commands share."""
 
 import argparse
 from pathlib import Path
 from typing import NoReturn
+
+from .._pictures import WORKING_SIDE
+
+_PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 class Parser(argparse.ArgumentParser):
@@ -16,3 +20,15 @@ def check_can_write(path: Path) -> None:
     """Refuse a folder, or a file in a folder that is absent."""
     if not path.parent.is_dir() or path.is_dir():
         raise ValueError(f"Cannot write {path}: give a file in a folder that exists.")
+
+
+def check_picture_ending(option: str, path: Path) -> None:
+    """Refuse a file that a sample cannot be saved as."""
+    if path.suffix.lower() not in _PICTURE_ENDINGS:
+        raise ValueError(f"{option} must end in {', '.join(_PICTURE_ENDINGS)}.")
+
+
+def check_size(size: int | None) -> None:
+    """Refuse a side that pictures cannot be read at."""
+    if size is not None and not 1 <= size <= WORKING_SIDE:
+        raise ValueError(f"--size must be from 1 to {WORKING_SIDE}; got {size}.")
