@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn_lvbo import LatentBayesOptimizer
 from sklearn_lvbo._core.numerics.sampling import even_draws, posterior_draws
 from sklearn_lvbo._search.models.choice import SLIP, Choice
-from sklearn_lvbo._search.models.wanted_sample import Plane, start_of_wish
+from sklearn_lvbo._search.models.wanted_sample import Draws, Plane, start_of_wish
 from sklearn_lvbo._search.models.wishes import Wishes
 from sklearn_lvbo._search.propose.row_options import information
 
@@ -177,6 +177,16 @@ def test_refined_options_come_closer_than_any_example(changes):
     assert np.mean(distances / nearest) < 0.65
 
 
+def test_refinement_opens_with_examples_and_goes_on_even_if_the_choices_tell_nothing():
+    X = manifold()
+    study = LatentBayesOptimizer(PCA(1), refine=True, random_state=0).fit(X).create_choice_study()
+    for trial in study.ask():
+        assert trial.origin == "example" and np.abs(X - trial.sample).max(axis=1).min() < 1e-6
+    for _ in range(4):
+        study.choose(study.ask())
+    assert "refined" in {trial.origin for trial in study.ask()}
+
+
 def test_late_rounds_keep_an_option_for_a_changed_mind():
     X = manifold(61, q=3)
     optimizer = LatentBayesOptimizer(PCA(1), refine=True, random_state=0).fit(X[:60])
@@ -188,7 +198,7 @@ def test_late_rounds_keep_an_option_for_a_changed_mind():
 def test_centres_go_to_the_draws_that_the_favourite_does_not_serve():
     rng = np.random.default_rng(0)
     draws = rng.choice([-4.0, 0.0, 4.0], (300, 1)) + 0.1 * rng.normal(size=(300, 1))
-    wishes = Wishes(Plane(np.zeros(1), np.eye(1), 1.0), draws, draws[:0], 1.0)
+    wishes = Wishes(Draws(Plane(np.zeros(1), np.eye(1), 1.0), draws, False), draws[:0], 1.0)
     centres = wishes.centres(np.array([[4.0]]), 6, rng)
     assert [np.abs(centres - middle).min() < 0.2 for middle in (-4, 0, 4)] == [True, True, False]
 

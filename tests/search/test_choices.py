@@ -57,8 +57,12 @@ def test_a_round_has_the_favourite_and_distinct_new_options(kind, n):
     assert result.x == favourite.latent.tolist() and result.best_index == favourite.index
     assert np.isnan([trial.value for trial in result.trials]).all()
     assert [t.state for t in study.ask(2)] == ["complete", "pending"]
-    origin = {"catalogue": "catalogue", "decoded": "proposed", "refined": "refined"}[kind]
-    assert {trial.origin for trial in result.trials} == {origin}
+    origins = {
+        "catalogue": ["catalogue"],
+        "decoded": ["proposed"],
+        "refined": ["example", "refined"],
+    }
+    assert all(trial.origin in origins[kind] for trial in result.trials)
 
 
 def test_without_refine_every_option_is_a_decoded_latent_within_the_bounds():

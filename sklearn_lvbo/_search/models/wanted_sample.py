@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -18,7 +19,9 @@ _MOST_CHOICES = 40  # the latest ones are modelled, so that no round is slow
 _EXAMPLE_BLUR = 0.25  # of the squared spacing: the wanted sample is none of the examples
 _LEAST_SQUARE = 1e-12
 
-# The prior is a Gaussian through the likeliest examples.
+# The prior is a Gaussian through the likeliest examples. At first it would blend their kinds into
+# ghosts, so while many examples still fit the choices, they stand for themselves.
+_MOST_OPENING_OPTIONS = 36
 _EFFECTIVE_EXAMPLES = 50
 _DRAWN_EXAMPLES = 256
 _MOST_AXES = 24
@@ -48,6 +51,23 @@ class Plane:
         return places, heights[:, None] + self.off_plane
 
 
+class Draws(NamedTuple):
+    """Coordinates in a plane, of examples or of new samples."""
+
+    plane: Plane
+    places: Array
+    are_examples: bool
+
+
+def _plane_through(examples: Array) -> tuple[Plane, Array]:
+    """Their principal plane, and their spreads along its axes."""
+    centre = examples.mean(axis=0)
+    offsets = (examples - centre) / np.sqrt(len(examples))
+    axes, spreads = principal_axes(offsets, _MOST_AXES)
+    off_plane = max((offsets**2).sum() - spreads @ spreads, _LEAST_SQUARE)
+    return Plane(centre, axes, off_plane), spreads
+
+
 class WantedSample:
     """Works on standardised samples, and takes the person to compare their values."""
 
@@ -69,29 +89,30 @@ class WantedSample:
         squares += _EXAMPLE_BLUR * self._examples.spacing**2
         return np.log(choice.likelihood(squares, _SHARPNESS))
 
-    def draws(self, choices: Sequence[Choice], rng: np.random.Generator) -> tuple[Plane, Array]:
-        """A plane, and coordinates in it that are drawn from the posterior."""
+    def draws(self, choices: Sequence[Choice], rng: np.random.Generator) -> Draws:
+        """From the posterior."""
         choices = choices[-_MOST_CHOICES:]
         by_choice = [self._score_examples(choice) for choice in choices]
         self._scores = {choice.key: own for choice, own in zip(choices, by_choice, strict=True)}
         scores = np.reshape(by_choice, (-1, len(self._rows)))
         start = start_of_wish(scores)
-        likely = self._likely_examples(scores[start:].sum(axis=0), rng)
-        return self._draws_near(likely, choices[start:], rng)
+        scores = scores[start:].sum(axis=0)
+        power = tempering(scores, min(_EFFECTIVE_EXAMPLES, (len(scores) + 1) / 2))
+        likely = self._draw_examples(softmax(power * scores), rng)
+        plane, spreads = _plane_through(likely)
+        n_compared = sum(len(choice.shown) for choice in choices[start:])
+        if power == 1 and n_compared < _MOST_OPENING_OPTIONS:
+            return Draws(plane, plane.locate(likely)[0], are_examples=True)
+        places = self._draw_places(plane, spreads, choices[start:], rng)
+        return Draws(plane, places, are_examples=False)
 
-    def _likely_examples(self, scores: Array, rng: np.random.Generator) -> Array:
-        n_effective = min(_EFFECTIVE_EXAMPLES, (len(scores) + 1) / 2)
-        weights = softmax(tempering(scores, n_effective) * scores)
+    def _draw_examples(self, weights: Array, rng: np.random.Generator) -> Array:
         order = rng.permutation(len(weights))  # files are often periodic
         return self._rows[order[even_draws(weights[order], _DRAWN_EXAMPLES, rng)]]
 
-    def _draws_near(
-        self, examples: Array, choices: Sequence[Choice], rng: np.random.Generator
-    ) -> tuple[Plane, Array]:
-        centre = examples.mean(axis=0)
-        offsets = (examples - centre) / np.sqrt(len(examples))
-        axes, spreads = principal_axes(offsets, _MOST_AXES)
-        plane = Plane(centre, axes, max((offsets**2).sum() - spreads @ spreads, _LEAST_SQUARE))
+    def _draw_places(
+        self, plane: Plane, spreads: Array, choices: Sequence[Choice], rng: np.random.Generator
+    ) -> Array:
         options = [plane.locate(self.standardise(choice.samples)) for choice in choices]
 
         def log_likelihood(draws: Array) -> Array:
@@ -102,7 +123,7 @@ class WantedSample:
                 total += np.log(choice.likelihood(squares, _SHARPNESS))
             return total
 
-        return plane, posterior_draws(log_likelihood, (_DRAWS, len(axes)), rng) * spreads
+        return posterior_draws(log_likelihood, (_DRAWS, len(spreads)), rng) * spreads
 
 
 def start_of_wish(scores: Array) -> int:

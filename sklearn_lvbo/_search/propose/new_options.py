@@ -13,7 +13,7 @@ from ..models.wanted_sample import WantedSample
 from ..models.wishes import Wishes
 from ..space.domain import Domain
 from ..space.examples import Examples, store_examples
-from ..space.point import REFINED, Point
+from ..space.point import EXAMPLE, REFINED, Point
 from ..space.sample_space import SampleSpace
 from .examples import UntriedExample
 from .initial import RandomLatents
@@ -60,7 +60,7 @@ class NewOptions:
         """Up to ``n`` points to show beside the favourite."""
         kept = [] if favourite is None else [favourite]
         others = rng.choice(self._examples.rows, _OTHER_WISHES).astype(np.float64)
-        wishes = Wishes(*self._wanted.draws(choices, rng), others, self._examples.spacing)
+        wishes = Wishes(self._wanted.draws(choices, rng), others, self._examples.spacing)
         fixed = others[:0]
         if favourite is not None:
             fixed = self._wanted.standardise(favourite.sample[None])
@@ -97,15 +97,21 @@ class NewOptions:
         fixed: Array,
         rng: np.random.Generator,
     ) -> Candidates:
-        # The centres may be infeasible, but a short step from the favourite seldom is.
-        ends = wishes.plane.samples(rng.choice(wishes.draws, _STEPS))
-        start = fixed if len(fixed) else wishes.plane.centre
-        steps = start + _SHORTEST_STEP ** rng.random((_STEPS, 1)) * (ends - start)
-        X = samples.samples(samples.confine(np.vstack([centres, steps, wishes.others])))
+        plane, places, are_examples = wishes.draws
+        ends = plane.samples(rng.choice(places, _STEPS))
+        if are_examples:
+            near = self._examples.nearest(np.vstack([centres, ends]))
+        else:  # the centres may be infeasible, but a short step from the favourite seldom is
+            start = fixed if len(fixed) else plane.centre
+            steps = start + _SHORTEST_STEP ** rng.random((_STEPS, 1)) * (ends - start)
+            near = np.vstack([centres, steps])
+        X = samples.samples(samples.confine(np.vstack([near, wishes.others])))
 
         def point_at(k: int) -> Point | None:
-            feasible = self._domain.is_feasible(X[k])
-            return self._domain.point_of_sample(X[k], REFINED) if feasible else None
+            if not self._domain.is_feasible(X[k]):
+                return None
+            origin = EXAMPLE if are_examples or k >= len(near) else REFINED
+            return self._domain.point_of_sample(X[k], origin)
 
         return Candidates(X, point_at)
 

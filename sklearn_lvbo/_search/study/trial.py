@@ -30,7 +30,7 @@ class Trial:
         an output that is maximised, or the distance from a target.
     origin : str
         "proposed" for a decoded latent point; "refined" for a step of refinement; "example" for a
-        training example, where no decoded sample is allowed; "catalogue" for a row of
+        training example that refinement shows or falls back on; "catalogue" for a row of
         ``candidates``; "given" for a row of ``x0`` that was evaluated; "added" for an outside
         observation, which cost the study nothing; "altered" for what was really made of a
         proposal; "reencoded" for a stored proposal of another reducer.
