@@ -10,11 +10,13 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import assert_close, manifold, with_gaps
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sklearn_lvbo
 from sklearn_lvbo._persistence import STATE_VERSION
@@ -55,6 +57,37 @@ def test_study_files(version, tmp_path):
     np.testing.assert_array_equal([t.value for t in study.trials], [1.5, np.nan, 2, np.nan, 0.5])
     study.tell(3, 1.0)
     assert study.ask()[0].id == 5 and study.result().best_sample.tolist() == [0.1, 0.2, 0.3, 0.4]
+
+
+@pytest.mark.filterwarnings("ignore:A proposal lies outside")
+@pytest.mark.parametrize("version", range(2, STATE_VERSION + 1))
+def test_pickles_of_a_table(version):
+    result = load(version, "table").minimize(lambda row: (row["eggs"] - 3) ** 2 - row["iced"])
+    assert result.fun == -1 and [dtype.kind for dtype in result.samples.dtypes] == ["f", "i", "b"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_files_of_choices(version, tmp_path):
+    path = shutil.copy(SAVED / f"choices_{version}.db", tmp_path)
+    study = load(1, "LatentBayesOptimizer").create_choice_study(path)
+    assert [[trial.id for trial in tie] for tie in study.result().chosen] == [[1], [3, 4]]
+    assert [trial.id for trial in study.ask(3)] == [3, 5, 6]
+    study.choose(6)
+    assert [trial.id for trial in study.ask(3)] == [6, 7, 8]
+
+
+@pytest.mark.filterwarnings("ignore:.*re-encoded")
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_files_of_a_table(version, tmp_path):
+    table = pd.DataFrame({"fat": ["lard", "butter", "oil"], "flour": [100.0, 200.0, 400.0]})
+    encoder = make_column_transformer((OneHotEncoder(), ["fat"]), remainder=StandardScaler())
+    optimizer = sklearn_lvbo.LatentBayesOptimizer(make_pipeline(encoder, PCA(1)), as_frame=True)
+    study = optimizer.fit(table).create_study(shutil.copy(SAVED / f"table_{version}.db", tmp_path))
+    frame = study.to_frame()
+    assert frame["fat"].tolist() == ["oil", "lard", "butter"]
+    np.testing.assert_array_equal(frame[["flour", "taste"]], [[210, 6], [np.nan, 8], [350, 9]])
+    assert study.result().best_outputs == {"taste": 8, "cost": 3, "note": "fine"}
 
 
 def version_of(path):

@@ -5,6 +5,11 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
 from sklearn_lvbo._persistence import STATE_VERSION
@@ -35,11 +40,33 @@ if not (folder := saved / f"state_{STATE_VERSION}").exists():
         expected[name] = {key: array.tolist() for key, array in arrays.items()}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
+if not (path := folder / "table.pkl").exists():
+    table = pd.DataFrame({"flour": X[:, 0], "eggs": rng.integers(1, 6, 20), "iced": X[:, 1] > 0})
+    framed = LatentBayesOptimizer(GPLVM(max_iter=40), refine=True, as_frame=True, random_state=0)
+    path.write_bytes(pickle.dumps(framed.fit(table), protocol=4))
+
+# The tests open these study files with the first pickle, so their latents must be that one's.
+first = pickle.loads((saved / "state_1" / "LatentBayesOptimizer.pkl").read_bytes())
+
 if not (path := saved / f"study_{FORMAT_VERSION}.db").exists():
-    # The tests open every study file with the first pickle, so its latents must be that one's.
-    first = pickle.loads((saved / "state_1" / "LatentBayesOptimizer.pkl").read_bytes())
     study = first.create_study(path)
     for trial, value in zip(study.ask(4), [1.5, np.nan, 20.0], strict=False):
         study.tell(trial, value)
     study.tell(2, 2.0)
     study.add([0.1, 0.2, 0.3, 0.4], 0.5)
+
+if not (path := saved / f"choices_{FORMAT_VERSION}.db").exists():
+    by_choice = first.create_choice_study(path)
+    for ids in ([1], [3, 4]):
+        by_choice.ask(3)
+        by_choice.choose(ids)
+    by_choice.ask(3)
+
+if not (path := saved / f"table_{FORMAT_VERSION}.db").exists():
+    table = pd.DataFrame({"flour": [200.0, np.nan, 350.0], "fat": ["oil", "lard", "butter"]})
+    encoder = make_column_transformer((OneHotEncoder(), ["fat"]), remainder=StandardScaler())
+    framed = LatentBayesOptimizer(make_pipeline(encoder, PCA(1)), as_frame=True, random_state=0)
+    framed.fit(table.fillna(300.0))
+    study = framed.create_study(path, objectives={"taste": "max"}, limits={"cost": (None, 4)})
+    study.extend(table, {"taste": [7, 8, 9], "cost": [1, 3, 5], "note": ["dry", "fine", "rich"]})
+    study.tell(0, {"taste": 6, "cost": 1}, sample={"flour": 210.0})
