@@ -1,5 +1,6 @@
 """Other optimizers over a box, each at its defaults. All return the points and values tried."""
 
+import time
 import warnings
 
 import numpy as np
@@ -231,3 +232,51 @@ def botorch_batch(X, gains, bounds, size, seed):
         options = {"maxiter": 200}
         batch, _ = optimize_acqf(acquisition, box, size, 10, raw_samples=512, options=options)
     return batch.numpy()
+
+
+def botorch_choices(pick, bounds, start, n_rounds, seed):
+    """PairwiseGP with qEUBO. ``pick`` gives the place of the chosen one among some points.
+
+    A round shows the favourite and new points, and the chosen one beats each of the others.
+    Returns the last favourite, and the seconds of each proposal.
+    """
+    import torch
+    from botorch.acquisition.preference import qExpectedUtilityOfBestOption
+    from botorch.models.pairwise_gp import PairwiseGP, PairwiseLaplaceMarginalLogLikelihood
+    from botorch.optim import optimize_acqf
+    from botorch.optim.fit import fit_gpytorch_mll_scipy
+    from botorch.sampling import SobolQMCNormalSampler
+
+    torch.manual_seed(seed)
+    low, width = bounds[:, 0], np.ptp(bounds, axis=1)
+    U = torch.tensor((start - low) / width)
+    cube = torch.tensor([[0.0], [1.0]]).double().repeat(1, len(bounds))
+    shown = list(range(len(start)))
+    pairs, seconds = [], []
+    with warnings.catch_warnings(action="ignore"):
+        while True:
+            favourite = shown[pick(low + width * U[shown].numpy())]
+            pairs += [(favourite, other) for other in shown if other != favourite]
+            if len(seconds) == n_rounds - 1:
+                return low + width * U[favourite].numpy(), seconds
+            began = time.perf_counter()
+            model = PairwiseGP(U, torch.tensor(pairs))
+            likelihood = PairwiseLaplaceMarginalLogLikelihood(model.likelihood, model)
+            fit_gpytorch_mll_scipy(likelihood.train(), options={"maxiter": 20})
+            acquisition = qExpectedUtilityOfBestOption(
+                model.eval(),
+                sampler=SobolQMCNormalSampler(torch.Size([128])),
+                X_pending=U[[favourite]],
+            )
+            new = optimize_acqf(
+                acquisition,
+                cube,
+                q=len(start) - 1,
+                num_restarts=4,
+                raw_samples=128,
+                options={"maxiter": 40},
+                retry_on_optimization_warning=False,
+            )[0]
+            seconds.append(time.perf_counter() - began)
+            shown = [favourite, *range(len(U), len(U) + len(new))]
+            U = torch.cat([U, new])

@@ -29,6 +29,10 @@ trust region    Where a local step may go: a ball in the directions of the neare
 rules           What each feature may hold: ``clip``, its kind, and the user's ``columns``.
 form            How samples look to the user. Within the package, text is a number: its code.
 strategy        One way to choose the next point.
+round           A few trials that are shown together, as options. A choice among them ends it.
+favourite       The option that was chosen last.
+wish            A sample that the person may want.
+judge           A way in which they may choose: a likeness between samples, and a sharpness.
 ledger          A study's trials, over a storage in memory or in a file.
 ==============  ============================================================================
 """
