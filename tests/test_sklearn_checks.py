@@ -11,40 +11,45 @@ from sklearn_lvbo._core.gplvm.selectors import SELECTORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-# These take minutes on all the checks, so CI runs them apart.
-SLOW_DEFAULTS = [BayesianGPLVM(), GPLVM(), SparseGPLVM(), VAEReducer(), LatentBayesOptimizer()]
-QUICK = [BayesianGPLVM(n_inducing=5, max_iter=10), GPLVM(max_iter=10)]
-# More quick forms, and the paths that no default takes on the checks' small tables.
-OTHERS = [
-    *(SparseGPLVM(n_active=10, active_selector=selector, max_iter=3) for selector in SELECTORS),
+QUICK_REDUCERS = [
+    BayesianGPLVM(n_inducing=5, max_iter=10),
+    GPLVM(max_iter=10),
     SparseGPLVM(n_active=10, approximation="inducing", max_iter=3),
     VAEReducer(hidden_layer_sizes=(16,), max_iter=20),
-    LatentBayesOptimizer(BayesianGPLVM(n_inducing=5, max_iter=5), n_initial_points=2, n_iter=1),
-    LatentBayesOptimizer(PCA(1), n_initial_points=2, n_iter=0),
-    LatentBayesOptimizer(
-        make_pipeline(ColumnTransformer([], remainder=StandardScaler()), PCA(1)),
-        n_initial_points=1,
-        n_iter=0,
-        as_frame=True,
-    ),
 ]
+# The paths that no default takes on the checks' small tables.
+ACTIVE_SETS = [SparseGPLVM(n_active=10, active_selector=name, max_iter=3) for name in SELECTORS]
+ON_PCA = LatentBayesOptimizer(PCA(1), n_initial_points=2, n_iter=0)
+ON_GPLVM = LatentBayesOptimizer(
+    BayesianGPLVM(n_inducing=5, max_iter=5), n_initial_points=2, n_iter=1
+)
+ON_FRAMES = LatentBayesOptimizer(
+    make_pipeline(ColumnTransformer([], remainder=StandardScaler()), PCA(1)),
+    n_initial_points=1,
+    n_iter=0,
+    as_frame=True,
+)
+DEFAULTS = [BayesianGPLVM(), GPLVM(), SparseGPLVM(), VAEReducer(), LatentBayesOptimizer()]
 
 
-@parametrize_with_checks(QUICK + OTHERS)
+@parametrize_with_checks([*QUICK_REDUCERS, ON_PCA])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
 @pytest.mark.slow
-@parametrize_with_checks(SLOW_DEFAULTS)
-def test_estimator_checks_at_slow_defaults(estimator, check):
+@parametrize_with_checks([*DEFAULTS, *ACTIVE_SETS, ON_GPLVM, ON_FRAMES])
+def test_estimator_checks_at_slow_settings(estimator, check):
     check(estimator)
 
 
 @pytest.mark.parametrize("check", EXTRA_CHECKS)
 @pytest.mark.parametrize(
     "estimator",
-    [*QUICK, *OTHERS[2:5], *OTHERS[6:]],
+    [
+        *QUICK_REDUCERS,
+        *(pytest.param(one, marks=pytest.mark.slow) for one in (ACTIVE_SETS[2], ON_PCA, ON_FRAMES)),
+    ],
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_feature_names_and_output_containers(estimator, check):

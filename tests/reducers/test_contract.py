@@ -210,6 +210,7 @@ def test_the_global_generator_plays_no_part(name):
     assert np.random.random() == np.random.RandomState(123).random()  # noqa: NPY002
 
 
+@pytest.mark.slow
 def test_pickle_in_a_new_process(name, tmp_path):
     (tmp_path / "model").write_bytes(pickle.dumps((fitted(name), HELD_OUT)))
     code = "import pickle, sys; m, X = pickle.load(open(sys.argv[1], 'rb')); print(m.score(X))"

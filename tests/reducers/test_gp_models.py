@@ -43,6 +43,7 @@ def leave_one_out_errors(Z, labels):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", *GPY_KERNELS])
+@pytest.mark.slow
 def test_named_kernels(model, kernel):
     model.set_params(kernel=kernel).fit(X)
     assert round_trip(model, HELD_OUT) < (1.1 if kernel == "linear" else 0.7) * PCA_ERROR

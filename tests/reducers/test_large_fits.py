@@ -37,6 +37,7 @@ def test_threads_change_nothing(model):
         SparseGPLVM(n_active=10, approximation="inducing", max_iter=2),
     ],
 )
+@pytest.mark.slow
 def test_a_memory_map_is_copied_once_and_nothing_is_n_by_n(model, tmp_path, monkeypatch):
     monkeypatch.setattr(sample, "FIRST_ROWS", 1000)  # a small share, as for data that is large
     np.save(tmp_path / "X.npy", manifold(20000, d=500, noise=0.1).astype(np.float32))

@@ -71,6 +71,7 @@ def test_the_best_sample_lies_at_the_limit_and_never_past_it(refine):
 
 
 @either
+@pytest.mark.slow
 def test_the_search_heads_for_a_small_feasible_region(refine):
     limits = {"b": (None, 0.8), "sum": (B.sum() - 0.2, B.sum() + 0.2)}
     for seed in range(3):
@@ -110,6 +111,7 @@ def test_a_front_beats_all_the_examples(refine, batch_size):
     assert abs(result.best_outputs["a"] - result.best_outputs["b"]) < 0.25 * GAP
 
 
+@pytest.mark.slow
 def test_refinement_works_all_along_the_front():
     latent, refined = (
         make(r, n_iter=45).optimize(distances, objectives=BOTH) for r in (False, True)
@@ -311,6 +313,7 @@ def test_known_outputs_cost_nothing_and_are_stored_once(convert, tmp_path):
     assert result.outputs[:6] == known and len(result.trials) == 11
 
 
+@pytest.mark.slow
 def test_workers_return_outputs_and_results_pickle():
     def func(x):
         return {"a": x[0], "b": x[1], "note": "far"}

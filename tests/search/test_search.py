@@ -52,6 +52,7 @@ COMBINATIONS = [
 
 
 @pytest.mark.parametrize(("reducer", "surrogate", "distance"), COMBINATIONS)
+@pytest.mark.slow
 def test_every_combination_closes_in_on_the_best_match(reducer, surrogate, distance):
     optimizer = LatentBayesOptimizer(frozen(reducer), surrogate=surrogate, distance=distance)
     optimizer.set_params(n_iter=15).fit(X)

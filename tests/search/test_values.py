@@ -92,6 +92,7 @@ def test_a_constraint_without_an_answer_is_broken(missing):
         (lambda d, *_: -np.exp(-10 * d), 0.05),
     ],
 )
+@pytest.mark.slow
 def test_a_steep_objective_is_searched_as_its_logarithm(steep, reach):
     results = list(searches(steep, range(6)))
     assert np.median([result.distance for result in results]) < reach
