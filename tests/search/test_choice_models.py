@@ -141,6 +141,12 @@ def test_a_persons_notion_of_likeness_is_learned(catalogue, fashion, name, liken
     assert wanted._judges[wanted.belief(choices).sum(axis=1).argmax()].likeness == name
 
 
+def test_a_person_who_goes_on_wants_none_of_the_shown_rows(catalogue):
+    shown = tuple(map(catalogue._domain.catalogue.point, range(9)))
+    belief = catalogue._options._wanted.belief([Choice(shown, (4,))]).sum(axis=0)
+    assert belief[4] <= belief.min()
+
+
 def test_a_dense_catalogue_is_resolved_down_to_one_row():
     rows = np.random.default_rng(0).random((5000, 1))
     study = (
@@ -185,6 +191,20 @@ def test_refinement_opens_with_examples_and_goes_on_even_if_the_choices_tell_not
     for _ in range(4):
         study.choose(study.ask())
     assert "refined" in {trial.origin for trial in study.ask()}
+
+
+@pytest.mark.slow
+def test_refined_options_close_in_on_a_constraint_that_the_wanted_sample_breaks():
+    X = manifold(68, q=3)
+    distances = []
+    for seed, wanted in enumerate(X[60:]):
+        normal = np.sign(wanted) * (np.abs(wanted) == np.abs(wanted).max())
+        optimizer = LatentBayesOptimizer(PCA(1), refine=True, random_state=seed).fit(X[:60])
+        study = optimizer.create_choice_study(
+            constraints=lambda x, wanted=wanted, normal=normal: (wanted - x) @ normal - 0.7
+        )
+        distances.append(np.linalg.norm(choose_closest(study, wanted, 12).best_sample - wanted))
+    assert 0.7 < np.mean(distances) < 1.25
 
 
 def test_late_rounds_keep_an_option_for_a_changed_mind():
