@@ -197,6 +197,18 @@ def test_a_mistake_gets_one_line(capsys, command, cause):
     assert cause in capsys.readouterr().err.splitlines()[-1]
 
 
+def test_pictures_that_cannot_be_read_are_named():
+    Path("photos/phone.HEIC").write_bytes(b"")
+    with pytest.warns(UserWarning, match=r"Left out phone\.HEIC\. Save"):
+        Client("--train photos")
+
+
+def test_pictures_that_would_not_fit_in_memory_are_refused(capsys, monkeypatch):
+    monkeypatch.setenv("SKLEARN_LVBO_MEMORY_GB", "0.5")
+    assert main(["choose", "--train", "photos", "--size", "1024"]) == 1
+    assert "smaller --size" in capsys.readouterr().err
+
+
 def test_a_busy_port_and_a_missing_extra_are_named(capsys, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert main(["choose", "--port", str(busy.getsockname()[1])]) == 1

@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Collection
 from math import isqrt
+from mimetypes import guess_type
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -13,34 +14,48 @@ import numpy as np
 from PIL import Image
 
 from .._core import Array
+from .._core.numerics.memory import require_memory
 from .._search.optimizer import LatentBayesOptimizer
+from .._validation import name_some
 from ..datasets import load_image
 from ..datasets._images import has_light_ground
+from .summary import legible
 
 DEFAULT_OUT = Path("sklearn_lvbo_match.png")
 DEFAULT_CHOICE = Path("sklearn_lvbo_choice.png")
 GARMENT_SIDE = 28
 _CHANNELS = 3
+_BYTES_PER_VALUE = 16  # doubles, in a list and then in a stack
 _USUAL_WHITES = (1.0, 255.0, 65535.0)
 _DIMMEST_WHITE = 0.25  # of a usual one
 
 
-def pictures_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path) -> list[Path]:
     """Those in any subfolder too, except hidden ones and those that we write."""
-    readable = {end for end, kind in Image.registered_extensions().items() if kind in Image.OPEN}
     return [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in readable
-        and path.is_file()
+        if path.is_file()
         and path.name not in (DEFAULT_OUT.name, DEFAULT_CHOICE.name)
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
 
 
+def pictures_in(folder: Path) -> list[Path]:
+    """The files that Pillow can read, by their endings."""
+    readable = {end for end, kind in Image.registered_extensions().items() if kind in Image.OPEN}
+    return [path for path in _files_in(folder) if path.suffix.lower() in readable]
+
+
 def training_pictures(folder: Path) -> list[Path]:
-    """The same, if there are enough to train on."""
+    """The same, if there are enough to train on. Warns of pictures of other kinds."""
     paths = pictures_in(folder)
+    others = sorted(set(_files_in(folder)) - set(paths))
+    if left_out := [path.name for path in others if "image/" in str(guess_type(path)[0])]:
+        warnings.warn(
+            f"Left out {legible(name_some(left_out))}. Save them as PNG, JPEG, WebP or TIFF.",
+            stacklevel=1,
+        )
     if len(paths) < 2:
         raise ValueError(f"{folder} holds {len(paths)} images, and training needs at least 2.")
     return paths
@@ -64,6 +79,8 @@ def load_pictures(
     paths: Collection[Path], size: int, crop: bool, color: bool, invert: bool | None
 ) -> tuple[Array, bool | str]:
     """A stack of images, and the value of ``invert`` that they were read with."""
+    n_values = len(paths) * size**2 * (_CHANNELS if color else 1)
+    require_memory(_BYTES_PER_VALUE * n_values, "Reading the pictures", "Pass a smaller --size.")
     polarity = polarity_of(paths) if invert is None and not color else bool(invert)
     images = [load_image(p, (size, size), invert=polarity, crop=crop, color=color) for p in paths]
     return np.array(images), polarity
