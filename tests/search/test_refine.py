@@ -183,9 +183,11 @@ def test_fine_detail_that_matters_is_found():
     assert optimizer.score(targets) > -0.6
 
 
-def test_clip_acts_inside_the_search():
+@pytest.mark.parametrize("seed", range(5))
+def test_clip_acts_inside_the_search_and_leaves_no_feature_at_the_wrong_end(seed):
     corner = np.where(np.arange(16) % 2, X.min(axis=0), X.max(axis=0))
-    result = refiner(clip=True, n_iter=55).minimize(lambda sample: -sample @ np.sign(corner))
+    optimizer = refiner(clip=True, n_iter=55, random_state=seed)
+    result = optimizer.minimize(lambda sample: -sample @ np.sign(corner))
     assert (result.samples >= X.min(axis=0)).all() and (result.samples <= X.max(axis=0)).all()
     assert result.fun < -0.97 * np.abs(corner).sum()
 

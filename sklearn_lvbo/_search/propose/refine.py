@@ -25,10 +25,28 @@ _SPARE_LENGTHS = np.geomspace(0.01, 1, 32)
 _KEPT_DIRECTIONS = 8  # along a front, the centre moves among several trials
 _SAME_SAMPLE = 1e-4  # of the examples' spread
 
+_PINNED = 0.02  # of its range: a feature this near an end counts as held there
+_MOST_RELEASES = 64  # compared in one step, since a picture has hundreds of such features
+
 
 def _random_steps(region: TrustRegion, lengths: Array, rng: np.random.Generator) -> Array:
     steps = rng.standard_normal((len(lengths), len(region.basis)))
     return steps * (lengths / np.linalg.norm(steps, axis=1))[:, None]
+
+
+def _releases(samples: SampleSpace, sample: Array, rng: np.random.Generator) -> Array:
+    """Copies of a sample, each with one feature moved from an end of its range to the middle."""
+    if samples.ranges is None:
+        return np.empty((0, len(sample)))
+    low, high = samples.ranges
+    (centre,) = samples.standardise(sample[None])
+    is_pinned = np.minimum(centre - low, high - centre) < _PINNED * (high - low)
+    features = rng.permutation(np.flatnonzero(is_pinned))[:_MOST_RELEASES]
+    if not len(features):
+        return np.empty((0, len(sample)))
+    S = np.tile(centre, (len(features), 1))
+    S[np.arange(len(features)), features] = (low + high)[features] / 2
+    return samples.samples(samples.confine(S))
 
 
 def _first_valid(domain: Domain, samples: SampleSpace, X: Array, history: History) -> Point | None:
@@ -65,8 +83,7 @@ class LocalStep:
         self._variety = Variety(domain)
         self._directions: dict[bytes, Array] = {}
 
-    def _region(self, model: Model) -> TrustRegion:
-        incumbent = model.history.points[model.ranking[0]]
+    def _region(self, model: Model, incumbent: Point) -> TrustRegion:
         (centre,) = self._samples.standardise(incumbent.sample[None])
         if incumbent.key not in self._directions:
             recent = list(self._directions.items())[1 - _KEPT_DIRECTIONS :]
@@ -95,16 +112,24 @@ class LocalStep:
         spares = region.project(_random_steps(region, _SPARE_LENGTHS, rng))
         return np.vstack([*(share * peaks for share in _SHORTENINGS), spares])
 
-    def propose(self, history: History, rng: np.random.Generator) -> Point | None:
-        model = self._modeller.model(history)
-        region = self._region(model)
-        if not len(region.basis):  # every neighbour equals the incumbent
-            return None
-        X = region.samples(self._steps(model, region, rng))
-        if self._variety.applies_to(history):
+    def _best_of(self, X: Array, model: Model, history: History) -> Point | None:
+        if len(X) and self._variety.applies_to(history):
             X = X[self._domain.allows_samples(X)]
             X = X[self._variety.among(X, history)]
-            if not len(X):
-                return None
+        if not len(X):
+            return None
         by_score = X[np.argsort(-model.score_samples(X), kind="stable")]
         return _first_valid(self._domain, self._samples, by_score, history)
+
+    def propose(self, history: History, rng: np.random.Generator) -> Point | None:
+        model = self._modeller.model(history)
+        incumbent = model.history.points[model.ranking[0]]
+        region = self._region(model, incumbent)
+        if not len(region.basis):  # every neighbour equals the incumbent
+            return None
+        step = self._best_of(region.samples(self._steps(model, region, rng)), model, history)
+        if step is not None:
+            return step
+        # In a corner, each step is clipped back to the incumbent. Features that went there
+        # together may hide one at the wrong end, and only a change to it alone can show that.
+        return self._best_of(_releases(self._samples, incumbent.sample, rng), model, history)
