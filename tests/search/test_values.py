@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_close, manifold
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
@@ -55,6 +55,7 @@ def test_only_stand_ins_are_penalties(values, count):
 
 
 @given(st.integers(0, 1000), st.floats(-0.5, 2), st.sampled_from([1, 20]), st.sampled_from([1, -1]))
+@example(seed=0, power=5e-324, steepness=1, sign=1)
 def test_warp_keeps_order_and_is_undone(seed, power, steepness, sign):
     y = np.sort(sign * np.random.default_rng(seed).lognormal(sigma=steepness, size=12)) * 1e9
     warp = Warp(y)

@@ -12,6 +12,7 @@ _UPPER_QUANTILE = 0.8
 _UPPER_SHARE = 1 / 3
 _SMALLEST_UNIT = 1e-6  # of the largest excess
 _TINY_POWER = 1e-5  # below this, the power's gradient cancels and its limit is used
+_ZERO_POWER = 1e-20  # below this, the power changes nothing, and its products may underflow
 _LARGEST_EXPONENT = 700.0  # exp overflows a little above it
 
 # Values are steep if the most extreme lies _STEEP times farther out than the one of rank _TAIL.
@@ -98,7 +99,7 @@ class Warp:
     def undo(self, power: float, mean: Array, std: Array) -> tuple[Array, Array]:
         """A prediction in the objective's units. Beyond the values seen the power is straight."""
         inside = np.clip(mean, 0, self(power).max())
-        logs = np.log1p(power * inside) / power if power else inside
+        logs = np.log1p(power * inside) / power if abs(power) > _ZERO_POWER else inside
         slope = self._unit * np.exp((1 - power) * logs)
         mean = self._low + self._unit * np.expm1(logs) + slope * (mean - inside)
         std = slope * std
