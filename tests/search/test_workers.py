@@ -83,7 +83,7 @@ def dask_cluster():
             n_workers=2, scheduler_kwargs={"dashboard": False}, **options
         ) as cluster,
         distributed.Client(cluster),
-        parallel_config("dask"),
+        parallel_config("dask", wait_for_workers_timeout=60),  # a busy machine restarts them slowly
     ):
         yield
 
