@@ -34,16 +34,15 @@ def _random_steps(region: TrustRegion, lengths: Array, rng: np.random.Generator)
     return steps * (lengths / np.linalg.norm(steps, axis=1))[:, None]
 
 
-def _releases(samples: SampleSpace, sample: Array, rng: np.random.Generator) -> Array:
-    """Copies of a sample, each with one feature moved from an end of its range to the middle."""
+def _releases(samples: SampleSpace, centre: Array, rng: np.random.Generator) -> Array:
+    """Samples like the standardised centre, each with one pinned feature moved to mid-range."""
     if samples.ranges is None:
-        return np.empty((0, len(sample)))
+        return np.empty((0, len(centre)))
     low, high = samples.ranges
-    (centre,) = samples.standardise(sample[None])
     is_pinned = np.minimum(centre - low, high - centre) < _PINNED * (high - low)
     features = rng.permutation(np.flatnonzero(is_pinned))[:_MOST_RELEASES]
     if not len(features):
-        return np.empty((0, len(sample)))
+        return np.empty((0, len(centre)))
     S = np.tile(centre, (len(features), 1))
     S[np.arange(len(features)), features] = (low + high)[features] / 2
     return samples.samples(samples.confine(S))
@@ -83,7 +82,8 @@ class LocalStep:
         self._variety = Variety(domain)
         self._directions: dict[bytes, Array] = {}
 
-    def _region(self, model: Model, incumbent: Point) -> TrustRegion:
+    def _region(self, model: Model) -> TrustRegion:
+        incumbent = model.history.points[model.ranking[0]]
         (centre,) = self._samples.standardise(incumbent.sample[None])
         if incumbent.key not in self._directions:
             recent = list(self._directions.items())[1 - _KEPT_DIRECTIONS :]
@@ -123,8 +123,7 @@ class LocalStep:
 
     def propose(self, history: History, rng: np.random.Generator) -> Point | None:
         model = self._modeller.model(history)
-        incumbent = model.history.points[model.ranking[0]]
-        region = self._region(model, incumbent)
+        region = self._region(model)
         if not len(region.basis):  # every neighbour equals the incumbent
             return None
         step = self._best_of(region.samples(self._steps(model, region, rng)), model, history)
@@ -132,4 +131,4 @@ class LocalStep:
             return step
         # In a corner, each step is clipped back to the incumbent. Features that went there
         # together may hide one at the wrong end, and only a change to it alone can show that.
-        return self._best_of(_releases(self._samples, incumbent.sample, rng), model, history)
+        return self._best_of(_releases(self._samples, region.centre, rng), model, history)

@@ -53,12 +53,12 @@ class TrustRegion:
     ) -> None:
         self._samples = samples
         self._constraints = constraints
-        self._centre = centre
+        self.centre = centre
         self.basis = basis
 
     def standardised(self, U: Array) -> Array:
         """The standardised samples at these coordinates."""
-        return self._samples.confine(self._centre + U @ self.basis)
+        return self._samples.confine(self.centre + U @ self.basis)
 
     def backward(self, S: Array, d_S: Array) -> Array:
         """The gradient for the coordinates. A clipped feature does not move."""
