@@ -8,8 +8,10 @@ from common import header, row
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
-from sklearn_lvbo._search.models import distances, success
-from sklearn_lvbo._search.propose import candidates, initial
+from sklearn_lvbo._search.features import latent as distances
+from sklearn_lvbo._search.models import success
+from sklearn_lvbo._search.samplers import candidates
+from sklearn_lvbo._search.samplers import design as initial
 from sklearn_lvbo.datasets import fetch_fashion_mnist
 
 

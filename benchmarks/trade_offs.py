@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from peers import botorch_nehvi, optuna_several
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
-from sklearn_lvbo._search.models.pareto import hypervolume, is_on_front
+from sklearn_lvbo._search.objectives.pareto import hypervolume, is_on_front
 
 BUDGET = 60
 WIDTH = 8

@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sklearn_lvbo
 from sklearn_lvbo._persistence import STATE_VERSION
-from sklearn_lvbo._search.study.schema import FORMAT_VERSION
+from sklearn_lvbo._search.study.file_format import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 NAMES = ["BayesianGPLVM", "GPLVM", "SparseGPLVM", "VAEReducer", "LatentBayesOptimizer"]

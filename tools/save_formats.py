@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
 from sklearn_lvbo._persistence import STATE_VERSION
-from sklearn_lvbo._search.study.schema import FORMAT_VERSION
+from sklearn_lvbo._search.study.file_format import FORMAT_VERSION
 
 saved = Path(__file__).parents[1] / "tests" / "saved"
 rng = np.random.default_rng(0)

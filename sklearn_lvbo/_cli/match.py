@@ -15,11 +15,11 @@ from sklearn.utils import Bunch
 from .. import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer, __version__
 from .._core import Array
 from .._pictures import open_picture
-from .._search.models.acquisition import ACQUISITIONS
-from .._search.models.distances import DISTANCES
-from .._search.models.modeller import SURROGATES
-from .._search.objectives import METRICS
-from .._search.settings import check_options
+from .._search.acquisition.criteria import ACQUISITIONS
+from .._search.features.latent import DISTANCES
+from .._search.models.fitter import SURROGATES
+from .._search.objectives.targets import METRICS
+from .._search.options import check_options
 from ..datasets import load_fashion_sample, load_image
 from .figure import save_figure
 from .inputs import (

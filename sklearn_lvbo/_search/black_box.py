@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._validation import check_count, check_option
-from .settings import Settings
+from .options import Settings
 from .space.column import Column
 from .study.choice_study import ChoiceStudy
 from .study.driver import ON_ERROR, OnSamples, check_callbacks, run

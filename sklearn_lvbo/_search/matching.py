@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import Array
-from .objectives import Objective, blend_of, distance_to
-from .settings import Settings
-from .space.form import Form
-from .space.reducer import Summary, accepts_nan
+from .objectives.targets import Objective, blend_of, distance_to
+from .options import Settings
 from .space.samples import check_target
+from .space.schema import Form
+from .space.summary import Summary, accepts_nan
 from .study.driver import check_callbacks, run
 from .study.engine import Engine
 from .study.result import SearchResult

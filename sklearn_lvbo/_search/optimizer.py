@@ -17,12 +17,12 @@ from .._seeding import seed_unseeded
 from .._validation import check_latents, check_table
 from .black_box import BlackBoxMixin
 from .matching import MatchingMixin
-from .settings import Settings, check_can_be_framed, check_options, form_of, resolve_bounds
-from .space.latent import LatentSpace
-from .space.reducer import accepts_nan, fit_reducer
-from .space.route import PLAIN_ROUTE
+from .options import Settings, check_can_be_framed, check_options, form_of, resolve_bounds
+from .space.pipeline import PLAIN_ROUTE
+from .space.reducer import LatentSpace
 from .space.rules import Rules
 from .space.samples import check_labels, warn_if_off_scale
+from .space.summary import accepts_nan, fit_reducer
 from .space.table import Table, as_pandas, has_names, with_one_kind_of_blank
 from .space.table_steps import check_can_be_undone, check_table_fits, has_encoder
 from .study.many_targets import search_rows

@@ -3,16 +3,16 @@
 from typing import Any, Self
 
 from .._core import Array
-from .models.acquisition import LCB_DEVIATIONS
-from .models.history import History
-from .models.modeller import LatentModeller, Modeller
-from .propose.candidates import Candidates
-from .settings import Settings
-from .skopt_adapter import LatentOptimizer, SurrogateRegressor, make_dimensions
+from .acquisition.criteria import LCB_DEVIATIONS
+from .models.fitter import LatentModeller, Modeller
+from .objectives.history import History
+from .options import Settings
+from .samplers.candidates import Candidates
+from .samplers.skopt_adapter import LatentOptimizer, SurrogateRegressor, make_dimensions
 from .space.constraints import Constraints
 from .space.domain import Domain
-from .space.latent import LatentSpace
 from .space.point import Point
+from .space.reducer import LatentSpace
 
 
 class _ObjectiveRegressor(SurrogateRegressor):

@@ -12,9 +12,9 @@ from sklearn.decomposition import PCA
 from sklearn_lvbo import LatentBayesOptimizer
 from sklearn_lvbo._core.numerics.sampling import even_draws, posterior_draws
 from sklearn_lvbo._search.models.choice import SLIP, Choice
-from sklearn_lvbo._search.models.wanted_sample import Draws, Plane, start_of_wish
+from sklearn_lvbo._search.models.ideal_point import Draws, Plane, start_of_wish
 from sklearn_lvbo._search.models.wishes import Wishes
-from sklearn_lvbo._search.propose.row_options import information
+from sklearn_lvbo._search.samplers.choice_rows import information
 
 
 @given(st.integers(2, 16), st.floats(1, 30), st.integers(0, 99))

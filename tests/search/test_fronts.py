@@ -10,10 +10,10 @@ from scipy.stats import norm
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
-from sklearn_lvbo._search.models.hypervolume import HypervolumeImprovement
+from sklearn_lvbo._search.acquisition.hypervolume import HypervolumeImprovement
 from sklearn_lvbo._search.models.joint import log_chance_within
-from sklearn_lvbo._search.models.pareto import balanced, hypervolume, is_on_front
 from sklearn_lvbo._search.models.warp import Warp
+from sklearn_lvbo._search.objectives.pareto import balanced, hypervolume, is_on_front
 
 
 @given(st.integers(0, 1000), st.integers(2, 4), st.integers(1, 30), st.booleans())

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
-from sklearn_lvbo._search.models.acquisition import ACQUISITIONS
-from sklearn_lvbo._search.models.history import History
-from sklearn_lvbo._search.models.local import NEAREST_TRIALS, LocalModeller
-from sklearn_lvbo._search.propose.ascent import ascend
-from sklearn_lvbo._search.propose.directions import local_directions
-from sklearn_lvbo._search.propose.trust_region import TrustRegion, radius_after
+from sklearn_lvbo._search.acquisition.ascent import ascend
+from sklearn_lvbo._search.acquisition.criteria import ACQUISITIONS
+from sklearn_lvbo._search.features.local import NEAREST_TRIALS, LocalModeller
+from sklearn_lvbo._search.objectives.history import History
+from sklearn_lvbo._search.samplers.directions import local_directions
+from sklearn_lvbo._search.samplers.trust_region import TrustRegion, radius_after
 from sklearn_lvbo._search.space.constraints import Constraints
 from sklearn_lvbo._search.space.point import ADDED, REFINED, Point
 

@@ -21,9 +21,9 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from skopt import plots
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
-from sklearn_lvbo._search.models.distances import DISTANCES
-from sklearn_lvbo._search.models.modeller import SURROGATES
-from sklearn_lvbo._search.objectives import METRICS
+from sklearn_lvbo._search.features.latent import DISTANCES
+from sklearn_lvbo._search.models.fitter import SURROGATES
+from sklearn_lvbo._search.objectives.targets import METRICS
 
 X, TARGETS = np.split(manifold(noise=0.01), [60])
 REDUCERS = {

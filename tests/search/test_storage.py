@@ -19,10 +19,10 @@ from helpers import manifold
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
-from sklearn_lvbo._search.space.form import Form
 from sklearn_lvbo._search.space.point import Point
-from sklearn_lvbo._search.study.claims import Claim, Owner, new_run
+from sklearn_lvbo._search.space.schema import Form
 from sklearn_lvbo._search.study.database import Database
+from sklearn_lvbo._search.study.leases import Claim, Owner, new_run
 from sklearn_lvbo._search.study.record import Outcome, Record
 from sklearn_lvbo._search.study.sqlite import SQLiteStorage
 from sklearn_lvbo._search.study.storage import MemoryStorage

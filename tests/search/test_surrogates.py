@@ -12,8 +12,8 @@ from sklearn.decomposition import PCA
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
 from sklearn_lvbo._core.kernels.profiles import PROFILES
 from sklearn_lvbo._core.numerics.linalg import add_jitter
-from sklearn_lvbo._search.models.acquisition import ACQUISITIONS, log_expected_improvement
-from sklearn_lvbo._search.models.distances import DISTANCES
+from sklearn_lvbo._search.acquisition.criteria import ACQUISITIONS, log_expected_improvement
+from sklearn_lvbo._search.features.latent import DISTANCES
 from sklearn_lvbo._search.models.gp import GPSurrogate
 from sklearn_lvbo._search.models.surrogate import Observations
 from sklearn_lvbo._search.models.uncertain_inputs import UncertainInputSurrogate, uncertain_inputs

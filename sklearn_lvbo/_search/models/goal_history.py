@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ..._core import Array
-from .goals import Goals
-from .history import History
-from .pareto import hypervolume, in_front_units, is_on_front
+from ..objectives.history import History
+from ..objectives.named import Goals
+from ..objectives.pareto import hypervolume, in_front_units, is_on_front
 
 _BEYOND_THE_FRONT = 1.2  # in the front's units; so that its ends get their turn as the focus
 

@@ -11,7 +11,7 @@ from ..._core.gp.exact import marginal_likelihood
 from ..._core.kernels.correlations import Correlation
 from ..._core.numerics.linalg import add_diagonal, inverse_factor, row_dots, spread_indices
 from ..._core.numerics.optimize import Parameters, minimize_scaled
-from .distances import Distance
+from ..features.latent import Distance
 from .surrogate import TYPICAL_VALUE, Observations
 from .warp import Warp
 

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ..._core import Array
-from .acquisition import Acquisition, Criterion, Scores
-from .distances import Distance
+from ..acquisition.criteria import Acquisition, Criterion, Scores
+from ..acquisition.hypervolume import HypervolumeImprovement
+from ..features.latent import Distance
+from ..objectives.history import History
+from ..objectives.pareto import is_on_front
 from .goal_history import GoalHistory
 from .gp import GPPosterior
-from .history import History
-from .hypervolume import HypervolumeImprovement
 from .model import Fit, Model
-from .pareto import is_on_front
 from .success import SuccessModel, log_ndtr_slope
 from .surrogate import Posterior
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ..._core import Array
-from .acquisition import Acquisition, Criterion, PlainAcquisition
-from .distances import Distance
-from .history import History
+from ..acquisition.criteria import Acquisition, Criterion, PlainAcquisition
+from ..features.latent import Distance
+from ..objectives.history import History
 from .success import SuccessModel
 from .surrogate import Posterior, Surrogate
 

@@ -12,8 +12,8 @@ from sklearn.tree import ExtraTreeRegressor
 from ..._core import Array
 from ..._core.numerics.linalg import squared_distances
 from ..._seeding import seed_unseeded
+from ..features.latent import Distance
 from ..space.steps import WARNING_FILTERS_LOCK
-from .distances import Distance
 from .surrogate import TYPICAL_VALUE, Observations, Posterior
 from .warp import Warp
 

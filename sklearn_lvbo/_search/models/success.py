@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 from ..._core import Array
-from .distances import Distance
+from ..features.latent import Distance
 from .gp import STEPS, GPSurrogate
 from .surrogate import Observations
 

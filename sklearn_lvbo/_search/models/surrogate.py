@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from ..._core import Array
-from .distances import Distance
+from ..features.latent import Distance
 from .warp import Warp
 
 # The warp takes a typical value to this, so it is every surrogate's prior mean.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core import Array
+from ..features.similarity import EDGES, PATTERN, PRESENCE, VALUES, likenesses_of
 from ..space.catalogue import Catalogue
-from ..space.form import Form
-from ..space.latent import LatentSpace
+from ..space.reducer import LatentSpace
+from ..space.schema import Form
 from .choice import CHANGE_OF_MIND, Choice, odds_of
-from .likeness import EDGES, PATTERN, PRESENCE, VALUES, likenesses_of
 
 
 class Judge(NamedTuple):

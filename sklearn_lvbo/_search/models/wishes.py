@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._core.numerics.linalg import squared_distances
-from .wanted_sample import Draws
+from .ideal_point import Draws
 
 _CLUSTER_SWEEPS = 15
 # More than the chance of a changed mind, since that shows only if some option lies far away.

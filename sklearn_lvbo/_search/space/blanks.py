@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._core import Array
 from .examples import Examples
-from .form import Form
-from .latent import LatentSpace
+from .reducer import LatentSpace
+from .schema import Form
 
 _NEIGHBOURS = 5
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._core import Array
-from .box import Box
 from .constraints import Constraints
-from .latent import LatentSpace
+from .latent import Box
 from .point import CATALOGUE, Point
+from .reducer import LatentSpace
 
 # A row is recognised after a trip through single precision. But that is too coarse for a column
 # that varies little beside its size, so there only the rounding of 15 digits is allowed.

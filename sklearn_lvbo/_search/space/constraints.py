@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._validation import with_nan_for_missing
-from .form import Form
+from .schema import Form
 
 
 def _margins(result: Any) -> Array:

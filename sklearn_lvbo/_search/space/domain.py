@@ -4,12 +4,12 @@ import numpy as np
 
 from ..._core import Array
 from .blanks import BlankFiller
-from .box import Box
 from .catalogue import Catalogue
 from .constraints import Constraints
-from .latent import LatentSpace
+from .latent import Box
+from .near_examples import SampleSpace
 from .point import Point
-from .sample_space import SampleSpace
+from .reducer import LatentSpace
 
 _ENOUGH_IN_REACH = 0.1  # of the training latents
 

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from ..._core import Array
-from .form import Form
+from .schema import Form
 
 # Where a point came from, as ``Trial.origin`` reports it.
 PROPOSED = "proposed"

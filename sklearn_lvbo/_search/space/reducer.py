@@ -1,109 +1,194 @@
-"""Checking and fitting a user's reducer, which may be a pipeline."""
+"""A fitted reducer as the search sees it."""
 
-from typing import Any, TypedDict
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
-from sklearn.utils import get_tags
 
 from ..._core import Array
+from ..._core.gplvm.encoder import Posterior
 from ..._core.numerics.linalg import spread_indices
 from ..._core.numerics.parallel import blocks
-from ..._reducers.base import BaseReducer
-from .examples import StoredExamples, rows_to_keep, store_examples
-from .route import Route, chains_of, find_route
-from .steps import Chain, steps_of
-from .table import Table
-from .table_steps import is_encoder, is_imputer, leaves
+from ..._reducers.base import BaseReducer, Decoding
+from ..._reducers.gp_base import BaseGPReducer
+from .pipeline import chains_of
+from .rules import Rules
+from .steps import Chain, call
+from .summary import Summary
 
-_BLOCK_ROWS = 2048
-_RESIDUAL_ROWS = 2000  # enough to estimate one variance
-_NOISE_FLOOR = 1e-6  # of the decoded samples' variance, for a reducer that loses nothing
-_DIM_SHARE = 0.05  # this share of the training samples may be dimmer than the "usual peak"
-
-
-class Summary(TypedDict):
-    """What a fitted optimizer keeps of its training data. It is pickled, so it is a plain dict."""
-
-    embedding: Array
-    low: Array  # each feature's range
-    high: Array
-    usual_peak: float  # nearly every sample has a value this large
-    noise: float  # the mean squared error of a round trip, in the user's units
-    scaled_noise: float | None  # the same in the scaled space; None in state version 1
-    examples: StoredExamples | None  # None in state version 1
-    route: Route
+_REFERENCE_ROWS = 768  # training latents that stand for all, so no cost grows with the rows
+_METRIC_ROWS = 64  # enough of them to average a metric
+_NO_SPREAD = 1e-10  # of the widest axis
+_LEAST_SENSITIVITY = 1e-12  # of the most sensitive axis
+_DIFFERENCE_STEP = 1e-3  # of an axis's spread
+_BLOCK_VALUES = 2**20
+_MARGIN = 0.1  # of the training latents' range, on each side of the default box
+_ROUNDING = 1e-6  # of a feature's range: how far two machines' decodings may differ
 
 
-def accepts_nan(reducer: Any) -> bool:
-    """Whether missing values survive every step, or an imputer removes them first."""
-    for _, step in leaves(reducer):
-        if is_imputer(step) or isinstance(step, BaseReducer):
-            break
-        allows = hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.allow_nan
-        if not (allows or is_encoder(step)):
-            return False
-    return True
+def _own_reducer(step: Any) -> BaseReducer | None:
+    """A subclass that decodes in its own way must be asked like any other transformer."""
+    decodes = getattr(type(step), "inverse_transform", None)
+    return step if decodes is BaseReducer.inverse_transform else None
 
 
-def _residual_variance(decoded: Array, data: Array) -> float:
-    floor = _NOISE_FLOOR * float(decoded.var(axis=0).mean())
-    return max(float(np.nanmean((decoded - data) ** 2)), floor)
+class LatentSpace:
+    """Encodes and decodes in the user's units, and measures in the scaled space."""
 
+    def __init__(self, reducer: Any, summary: Summary, rules: Rules) -> None:
+        self.summary = summary
+        self.rules = rules
+        self.scaler, self._reducing = chains_of(reducer, summary["route"])
 
-def _examples(
-    scaler: Chain, whole: Chain, data: Array, Z: Array, table: Table | None
-) -> StoredExamples:
-    rows = rows_to_keep(*data.shape)
-    X = data[rows].astype(np.float64)
-    gaps = np.isnan(X)
-    filled = np.where(gaps, whole.backward(Z[rows]), X) if gaps.any() else X
-    amounts = X if table is None else np.where(table.coded, 0, X)  # codes have no sums
-    return store_examples(amounts, scaler.forward(filled))
+        self.embedding = summary["embedding"]
+        self.reference = self.embedding[spread_indices(len(self.embedding), _REFERENCE_ROWS)]
+        self.centre = self.embedding.mean(axis=0)
+        spread = self.embedding.std(axis=0)
+        self.spread = np.where(spread > _NO_SPREAD * spread.max(), spread, 0)
 
+        steps = self._reducing.steps
+        self._own = _own_reducer(steps[-1]) if steps else None
+        self._reduces_alone = self._own is not None and len(steps) == 1
 
-def _lay_out_as_pickled(step: Any) -> None:
-    """A pickle packs a view such as PCA's components, which then rounds differently."""
-    for name, value in getattr(step, "__dict__", {}).items():
-        if isinstance(value, np.ndarray) and not value.flags.forc:
-            setattr(step, name, value.copy())
+    @property
+    def n_components(self) -> int:
+        """The dimension of the latent space."""
+        return len(self.centre)
 
+    @cached_property
+    def _decoding(self) -> Decoding:
+        assert self._own is not None
+        return self._own.__lvbo_decoding__()
 
-def fit_reducer(
-    reducer: Any, X: Any, y: Any, data: Array, table: Table | None
-) -> tuple[Any, Summary]:
-    """Fit a clone on ``X``, and summarise the data. ``data`` holds the same rows as an array."""
-    frozen = {id(step) for step in steps_of(reducer)}  # a clone shares no other step
-    reducer = clone(reducer, safe=False)
-    in_place = any(getattr(step, "copy", True) is False for step in steps_of(reducer))
-    for step in steps_of(reducer):
-        if isinstance(step, ColumnTransformer) and id(step) not in frozen:
-            step.set_params(sparse_threshold=0)  # no GPLVM takes a sparse matrix
-    reducer.fit(X.copy() if in_place else X, y)
-    for step in steps_of(reducer):
-        if id(step) not in frozen:
-            _lay_out_as_pickled(step)
-    route = find_route(reducer, table, data)
-    scaler, reducing = chains_of(reducer, route)
-    whole = Chain([*scaler.steps, *reducing.steps])
-    Z = np.vstack([whole.forward(data[rows]) for rows in blocks(len(data), _BLOCK_ROWS)])
+    @cached_property
+    def _encode_quickly(self) -> Callable[[Array], Posterior] | None:
+        """Our own reducer's encoder, built once: that costs more than encoding a row."""
+        own = self._own
+        if (
+            own is None
+            or not self._reduces_alone
+            or type(own).transform is not BaseReducer.transform
+        ):
+            return None
+        return own.__lvbo_encoder__()
 
-    rows = spread_indices(len(data), _RESIDUAL_ROWS)
-    some = data[rows]
-    decoded = whole.backward(Z[rows])
-    if decoded.shape != some.shape or not np.isfinite(decoded).all():
-        raise ValueError(
-            f"The reducer must decode to finite rows of {data.shape[1]} values, but gave shape "
-            f"{decoded.shape} with {np.count_nonzero(~np.isfinite(decoded))} that are not finite."
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_encode_quickly"}
+
+    def encode(self, X: Array) -> Array:
+        """Latent means."""
+        if self._encode_quickly is None:
+            return self._reducing.forward(self.scaler.forward(X))
+        return self._encode_quickly(self.scaler.forward(X)).Z
+
+    def encoded_variance(self, X: Array) -> Array | None:
+        """Latent variances by the reducer's own inference, if it has any."""
+        own = self._own
+        if own is None:
+            return None
+        inputs = Chain([*self.scaler.steps, *self._reducing.steps[:-1]]).forward(X)
+        return call([lambda X: own.transform(X, return_std=True)[1]], inputs) ** 2
+
+    def _decode_scaled(self, Z: Array) -> Array:
+        if self._reduces_alone:  # skips validation, which costs more than one decoding
+            decoder, scaling, _ = self._decoding
+            return scaling.widen(decoder.mean(Z)) + scaling.offset
+        return self._reducing.backward(Z)
+
+    def _decode_freely(self, Z: Array) -> Array:
+        return self.scaler.backward(self._decode_scaled(Z))
+
+    def decode(self, Z: Array) -> Array:
+        """The samples that an objective would be given."""
+        return self.rules.snap(self._decode_freely(Z), keep_sums=bool(self.rules.by_feature))
+
+    def decodes_to(self, z: Array, sample: Array) -> bool:
+        """Whether this space could have made the sample, up to another machine's rounding."""
+        widths = self.summary["high"] - self.summary["low"]
+        tolerance = _ROUNDING * np.where(widths > 0, widths, np.nanmax(widths))
+        return bool(np.allclose(self.decode(z[None])[0], sample, rtol=1e-12, atol=tolerance))
+
+    def scaled_samples(self, Z: Array) -> Array:
+        """The decoded samples in the scaled space."""
+        return (
+            self.scaler.forward(self.decode(Z)) if self.rules.is_active else self._decode_scaled(Z)
         )
-    return reducer, Summary(
-        embedding=Z,
-        low=np.fmin.reduce(data, axis=0).astype(np.float64),
-        high=np.fmax.reduce(data, axis=0).astype(np.float64),
-        usual_peak=float(np.quantile(np.fmax.reduce(some, axis=1, initial=0), _DIM_SHARE)),
-        noise=_residual_variance(decoded, some),
-        scaled_noise=_residual_variance(reducing.backward(Z[rows]), scaler.forward(some)),
-        examples=_examples(scaler, whole, data, Z, table),
-        route=route,
-    )
+
+    def features(self, Z: Array) -> Array:
+        """Vectors as far apart as ``scaled_samples`` up to one factor, and short if possible."""
+        if (
+            self._reduces_alone
+            and isinstance(self._own, BaseGPReducer)
+            and not self.rules.is_active
+        ):
+            return self._decoding.decoder.features(Z)
+        return self.scaled_samples(Z)
+
+    @cached_property
+    def sample_spread(self) -> float:
+        """The root mean square distance of decoded samples from their mean, in the scaled space."""
+        samples = self.scaled_samples(self.few_references)
+        return float(np.sqrt(samples.var(axis=0).sum())) or 1.0
+
+    @property
+    def few_references(self) -> Array:
+        """Training latents to average over, where each is costly."""
+        return self.reference[spread_indices(len(self.reference), _METRIC_ROWS)]
+
+    def _differenced_metric(self, decode: Callable[[Array], Array], Z: Array) -> Array:
+        n, q = Z.shape
+        steps = _DIFFERENCE_STEP * np.where(self.spread > 0, self.spread, self.spread.max() or 1)
+        offsets = np.vstack([np.diag(steps), -np.diag(steps)])
+        G = np.empty((n, q, q))
+        for rows in blocks(n, _BLOCK_VALUES // (len(offsets) * len(self.summary["low"]))):
+            points = Z[rows, None, :] + offsets
+            decoded = decode(points.reshape(-1, q)).reshape(len(points), 2, q, -1)
+            jacobian = (decoded[:, 0] - decoded[:, 1]) / (2 * steps[:, None])
+            G[rows] = jacobian @ jacobian.transpose(0, 2, 1)
+        return G
+
+    def metric(self, Z: Array) -> Array:
+        """The metric in the user's units: the reducer's own, or else by finite differences."""
+        if self._own is not None and self._reduces_alone and not self.scaler.steps:
+            return self._own.metric_tensor(Z)
+        return self._differenced_metric(self._decode_freely, Z)
+
+    @cached_property
+    def _scaled_noise(self) -> float:
+        noise = self.summary["scaled_noise"]
+        if noise is None:  # an old pickle, whose noise is converted by the ratio of variances
+            scaled = self._decode_scaled(self.reference)
+            unscaled = self.scaler.backward(scaled)
+            noise = self.summary["noise"] * scaled.var(axis=0).sum() / unscaled.var(axis=0).sum()
+        return float(noise) or 1.0
+
+    def information(self, Z: Array) -> Array:
+        """The metric over the noise variance: what one sample tells of its latent point."""
+        if self._own is not None:
+            decoder = self._decoding.decoder
+            return decoder.metric(Z) / decoder.noise
+        return self._differenced_metric(self._decode_scaled, Z) / self._scaled_noise
+
+    def variance(self, Z: Array) -> Array:
+        """The posterior variance that a sample decoded from each point would be encoded with."""
+        prior = self.spread**2 if self._own is None else self._decoding.prior_variance
+        return prior / (1 + prior * np.einsum("nii->ni", self.information(Z)))
+
+    @cached_property
+    def units(self) -> Array:
+        """Steps along each axis that change a sample about equally.
+
+        In these units the training latents have a total variance of one, so a length scale of
+        one grows with the root of the dimension.
+        """
+        sensitivity = np.einsum("nii->i", self.information(self.few_references))
+        sensitivity = np.maximum(sensitivity, _LEAST_SENSITIVITY * sensitivity.max() or 1)
+        return np.sqrt((sensitivity @ self.spread**2 or 1) / sensitivity)
+
+    def default_bounds(self) -> Array:
+        """The box of the training latents with a margin. An axis with no spread is one point."""
+        low = self.embedding.min(axis=0)
+        high = self.embedding.max(axis=0)
+        box = np.column_stack([low, high]) + _MARGIN * np.outer(high - low, [-1, 1])
+        return np.where(self.spread[:, None] > 0, box, self.centre[:, None])

@@ -11,10 +11,10 @@ import numpy as np
 from ..._core import Array
 from ..._validation import name_some
 from .column import Column
-from .form import Form
-from .reducer import Summary
+from .relations import SharedSums
 from .rule import Rule
-from .sums import SharedSums
+from .schema import Form
+from .summary import Summary
 from .table import BOOLEAN, CATEGORY, INTEGER, Table
 
 

@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from ..._core import Array
 from ..._pictures import upright
 from ..._validation import with_nan_for_missing
-from .reducer import Summary
+from .summary import Summary
 
 _FAR_OUTSIDE = 3  # times the training data's range
 _TOO_DIM = 0.05  # of a usual sample's peak

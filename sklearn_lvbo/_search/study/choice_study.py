@@ -11,10 +11,10 @@ import numpy as np
 from ..._core.numerics.parallel import single_threaded_blas
 from ..._persistence import public
 from ..._validation import check_count
-from ..models.goals import Goals
-from ..propose.new_options import NewOptions
-from ..propose.row_options import RowOptions
-from ..settings import Settings
+from ..objectives.named import Goals
+from ..options import Settings
+from ..samplers.choice_rows import RowOptions
+from ..samplers.choice_samples import NewOptions
 from ..space.domain import Domain
 from .choice_page import ChoicePage
 from .choice_result import ChoiceResult
@@ -22,9 +22,9 @@ from .record import COMPLETE, Record
 from .round import count_trials
 from .sqlite import SQLiteStorage
 from .storage import MemoryStorage, Storage
-from .strays import StrayWatch
 from .translation import Translator
 from .trial import Trial, are_the_same, id_of, trial_of
+from .watch import StrayWatch
 
 MOST_OPTIONS = 25
 

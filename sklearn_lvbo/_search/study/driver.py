@@ -10,10 +10,10 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..._core import Array
-from ..skopt_adapter import call_back
-from ..space.form import Form
-from .claims import new_run
+from ..samplers.skopt_adapter import call_back
+from ..space.schema import Form
 from .engine import RAN_OUT, Engine
+from .leases import new_run
 from .record import Outcome
 from .result import SearchResult
 from .workers import Evaluation, Function, evaluate_here, evaluate_on_workers

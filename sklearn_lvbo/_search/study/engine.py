@@ -10,14 +10,14 @@ import numpy as np
 
 from ..._core import Array
 from ..._core.numerics.parallel import single_threaded_blas
-from ..models.acquisition import log_expected_improvement
-from ..models.goals import Goals
-from ..models.history import History
-from ..models.modeller import LatentModeller, ModelOptions
-from ..propose.proposer import Proposer
-from ..settings import Settings
+from ..acquisition.criteria import log_expected_improvement
+from ..models.fitter import LatentModeller, ModelOptions
+from ..objectives.history import History
+from ..objectives.named import Goals
+from ..options import Settings
+from ..parts import Proposer
 from ..space.point import ADDED
-from .claims import Claim, Owner
+from .leases import Claim, Owner
 from .ledger import Ledger, Page
 from .outputs import check_names, goals_for
 from .record import Outcome, Record, history_of
@@ -25,8 +25,8 @@ from .report import Reporter
 from .result import SearchResult
 from .sqlite import SQLiteStorage
 from .storage import MemoryStorage, Storage
-from .strays import StrayWatch
 from .translation import Translator
+from .watch import StrayWatch
 
 MOST_AT_ONCE = 10_000  # proposals, each of which is compared with all before it
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._validation import name_some
-from ..space.form import Form
+from ..space.schema import Form
 from ..space.table import StoredColumn, is_coded
 
 

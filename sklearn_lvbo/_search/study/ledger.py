@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..space.point import Point
-from .claims import Claim, Owner
+from .leases import Claim, Owner
 from .record import Outcome, Record
 from .storage import Storage
 from .translation import Translator

@@ -6,8 +6,8 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ..._core import Array
-from ..objectives import distance_to
-from ..settings import Settings
+from ..objectives.targets import distance_to
+from ..options import Settings
 from .driver import run
 from .engine import Engine
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._validation import name_some, with_nan_for_missing
-from ..models.goals import Goals
+from ..objectives.named import Goals
 from ..space.samples import check_value
 from .record import Outcome, Record, number_in
 

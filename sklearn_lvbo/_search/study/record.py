@@ -10,8 +10,8 @@ import numpy as np
 
 from ..._core import Array
 from ..models.goal_history import GoalHistory
-from ..models.goals import PLAIN_NAME, Goals
-from ..models.history import History
+from ..objectives.history import History
+from ..objectives.named import PLAIN_NAME, Goals
 from ..space.point import ADDED, Point
 
 PENDING = "pending"

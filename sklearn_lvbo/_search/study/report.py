@@ -9,12 +9,12 @@ import numpy as np
 from ..._core import Array
 from ..._validation import check_latents
 from ..models.goal_history import GoalHistory
-from ..models.goals import Goals
-from ..models.history import History
 from ..models.model import Model
 from ..models.noise import near_repeats
-from ..settings import Settings
-from ..skopt_adapter import BoxSpace, make_dimensions
+from ..objectives.history import History
+from ..objectives.named import Goals
+from ..options import Settings
+from ..samplers.skopt_adapter import BoxSpace, make_dimensions
 from ..space.domain import Domain
 from ..space.point import REFINED, rows_of
 from .record import Record

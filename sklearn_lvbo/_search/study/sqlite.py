@@ -12,16 +12,16 @@ import numpy as np
 
 from ..._core import Array
 from ..._validation import name_some
-from ..models.goals import Goals
-from ..space.form import Form
+from ..objectives.named import Goals
 from ..space.point import Point
 from ..space.samples import shapes_agree
-from .claims import Claim, Owner
+from ..space.schema import Form
 from .database import Database
 from .file_columns import FileColumns, Mismatch, parse_columns
+from .file_format import APPLICATION_ID, FORMAT_VERSION, migration_from
+from .leases import Claim, Owner
 from .record import PENDING, Outcome, Record
 from .round import Round, are_sound
-from .schema import APPLICATION_ID, FORMAT_VERSION, migration_from
 
 _OTHER_DATA = "Fit on the same kind of data, or choose another path"
 

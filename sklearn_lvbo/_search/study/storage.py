@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Protocol
 
-from ..models.goals import Goals
+from ..objectives.named import Goals
 from ..space.point import Point
-from .claims import Claim
+from .leases import Claim
 from .record import Outcome, Record
 from .round import Round
 

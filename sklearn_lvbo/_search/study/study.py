@@ -11,7 +11,7 @@ from ..._persistence import public
 from ..._validation import check_count
 from ..space.point import ADDED, ALTERED, Point, rows_of
 from .engine import Engine, warn_if_corrected
-from .extend import extend
+from .observations import extend
 from .outputs import known_names, outcome_of
 from .record import COMPLETE, FAILED, PENDING, Record
 from .result import SearchResult

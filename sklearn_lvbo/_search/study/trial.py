@@ -9,8 +9,8 @@ import numpy as np
 
 from ..._core import Array
 from ..._persistence import public
-from ..models.goals import Goals
-from ..space.form import Form
+from ..objectives.named import Goals
+from ..space.schema import Form
 from .record import FAILED, Record
 
 

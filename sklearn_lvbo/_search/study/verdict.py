@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.goal_history import GoalHistory
-from ..models.history import History
 from ..models.joint import JointModel
 from ..models.model import Model
 from ..models.noise import is_noisy
-from ..models.pareto import balanced, is_on_front
+from ..objectives.history import History
+from ..objectives.pareto import balanced, is_on_front
 
 
 class Verdict(NamedTuple):

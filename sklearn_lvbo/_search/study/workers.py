@@ -14,7 +14,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from ..._core import Array
-from ..models.goals import Goals
+from ..objectives.named import Goals
 from .outputs import outcome_of
 from .record import Outcome
 

@@ -1,0 +1,1 @@
+"""What one more evaluation is worth."""

@@ -1,0 +1,113 @@
+"""Ways in which a person may find two samples alike. Each is a distance between features."""
+
+from collections.abc import Callable
+from math import isqrt, prod
+
+import numpy as np
+from scipy.stats import mode
+from sklearn.utils.extmath import randomized_svd
+
+from ..._core import Array
+from ..._core.numerics.linalg import row_dots, squared_distances
+from ..._core.numerics.parallel import blocks
+from ..space.schema import Form
+
+VALUES = "values"
+PRESENCE = "presence"
+PATTERN = "pattern"
+EDGES = "edges"
+
+_PRESENCE_POWER = 0.25  # so that a faint part counts nearly as much as a bright one
+_SMALLEST_PICTURE = 8  # pixels a side
+_EDGE_CELLS = 14  # along each side of a picture
+
+_MOST_AXES = 64
+_BLOCK_VALUES = 2**21
+_FITTED_ROWS = 2000  # enough for the principal axes
+_FITTED_VALUES = 4_000_000
+_SPACING_ROWS = 64
+_SAME_ROW = 1e-12  # of a row's squared length; less is rounding
+_BLUR = 0.1  # of the squared distance between neighbours: nobody judges anything finer
+
+Transform = Callable[[Array], Array]
+
+
+def _picture_shape(form: Form) -> tuple[int, int] | None:
+    """The height and width, if samples are pictures. Flat ones without names must be square."""
+    shape = form.shape
+    if len(shape) == 1 and form.named is None and isqrt(shape[0]) ** 2 == shape[0]:
+        shape = (isqrt(shape[0]),) * 2
+    if len(shape) < 2 or min(shape[:2]) < _SMALLEST_PICTURE:
+        return None
+    return shape[0], shape[1]
+
+
+def _pooling(n_pixels: int) -> Array:
+    """Gaussian weights from a line of pixels to its cells."""
+    centres, pitch = np.linspace(0, n_pixels - 1, _EDGE_CELLS, retstep=True)
+    offsets = (np.arange(n_pixels) - centres[:, None]) / (pitch / 2)
+    return np.exp(-(offsets**2) / 2)
+
+
+def _edges(X: Array, height: int, width: int) -> Array:
+    """How strongly each cell of a picture changes downwards, and how strongly across."""
+    pictures = X.reshape(len(X), height, width, -1)
+    strengths = (np.abs(slopes).sum(axis=3) for slopes in np.gradient(pictures, axis=(1, 2)))
+    cells = [_pooling(height) @ strength @ _pooling(width).T for strength in strengths]
+    return np.hstack(cells).reshape(len(X), -1)
+
+
+def _transforms(some: Array, form: Form) -> dict[str, Transform]:
+    ground = mode(some[:_SPACING_ROWS], axis=None).mode
+
+    def presence(X: Array) -> Array:
+        return np.copysign(np.abs(X - ground) ** _PRESENCE_POWER, X - ground)
+
+    def pattern(X: Array) -> Array:
+        lengths = np.linalg.norm(X - ground, axis=1, keepdims=True)
+        return (X - ground) / np.where(lengths > 0, lengths, 1)
+
+    transforms: dict[str, Transform] = {VALUES: np.copy, PRESENCE: presence, PATTERN: pattern}
+    picture = _picture_shape(form)
+    if picture is not None and some.shape[1] == prod(form.shape):
+        transforms[EDGES] = lambda X: _edges(X, *picture)
+    return transforms
+
+
+class Likeness:
+    """One transform of a catalogue's scaled rows, reduced to its principal axes."""
+
+    def __init__(self, transform: Transform, rows: Array, some: Array) -> None:
+        self._transform = transform
+        transformed = transform(some)
+        self._centre = transformed.mean(axis=0)
+        self._axes = randomized_svd(transformed - self._centre, _MOST_AXES, random_state=0)[2]
+        parts = blocks(len(rows), _BLOCK_VALUES // rows.shape[1])
+        self.features = np.vstack([self.describe(rows[part]) for part in parts])
+        self._lengths = row_dots(self.features, self.features)
+        self._blur = _BLUR * self._squared_spacing(self.describe(some[:_SPACING_ROWS]))
+
+    def _squared_spacing(self, described: Array) -> float:
+        squares = squared_distances(described, self.features)
+        squares[squares <= _SAME_ROW * self._lengths] = np.inf
+        typical = np.median(squares.min(axis=1))
+        return float(typical) if np.isfinite(typical) else 1.0  # all rows are alike
+
+    def describe(self, scaled: Array) -> Array:
+        """The features of any samples."""
+        return (self._transform(scaled) - self._centre) @ self._axes.T
+
+    def squares(self, described: Array, rows: Array | slice = slice(None)) -> Array:
+        """Squared distances from described samples to rows. None is zero."""
+        squares = -2 * described @ self.features[rows].T
+        squares += self._lengths[rows]
+        squares += row_dots(described, described)[:, None]
+        return np.maximum(squares, 0, out=squares) + self._blur
+
+
+def likenesses_of(rows: Array, form: Form) -> dict[str, Likeness]:
+    """Those that apply to a catalogue's rows, which are in the scaled space."""
+    count = min(_FITTED_ROWS, max(_FITTED_VALUES // rows.shape[1], 2 * _MOST_AXES))
+    some = rows[np.random.default_rng(0).permutation(len(rows))[:count]]
+    transforms = _transforms(some, form)
+    return {name: Likeness(transform, rows, some) for name, transform in transforms.items()}

@@ -1,0 +1,109 @@
+"""Checking and fitting a user's reducer, which may be a pipeline."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.utils import get_tags
+
+from ..._core import Array
+from ..._core.numerics.linalg import spread_indices
+from ..._core.numerics.parallel import blocks
+from ..._reducers.base import BaseReducer
+from .examples import StoredExamples, rows_to_keep, store_examples
+from .pipeline import Route, chains_of, find_route
+from .steps import Chain, steps_of
+from .table import Table
+from .table_steps import is_encoder, is_imputer, leaves
+
+_BLOCK_ROWS = 2048
+_RESIDUAL_ROWS = 2000  # enough to estimate one variance
+_NOISE_FLOOR = 1e-6  # of the decoded samples' variance, for a reducer that loses nothing
+_DIM_SHARE = 0.05  # this share of the training samples may be dimmer than the "usual peak"
+
+
+class Summary(TypedDict):
+    """What a fitted optimizer keeps of its training data. It is pickled, so it is a plain dict."""
+
+    embedding: Array
+    low: Array  # each feature's range
+    high: Array
+    usual_peak: float  # nearly every sample has a value this large
+    noise: float  # the mean squared error of a round trip, in the user's units
+    scaled_noise: float | None  # the same in the scaled space; None in state version 1
+    examples: StoredExamples | None  # None in state version 1
+    route: Route
+
+
+def accepts_nan(reducer: Any) -> bool:
+    """Whether missing values survive every step, or an imputer removes them first."""
+    for _, step in leaves(reducer):
+        if is_imputer(step) or isinstance(step, BaseReducer):
+            break
+        allows = hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.allow_nan
+        if not (allows or is_encoder(step)):
+            return False
+    return True
+
+
+def _residual_variance(decoded: Array, data: Array) -> float:
+    floor = _NOISE_FLOOR * float(decoded.var(axis=0).mean())
+    return max(float(np.nanmean((decoded - data) ** 2)), floor)
+
+
+def _examples(
+    scaler: Chain, whole: Chain, data: Array, Z: Array, table: Table | None
+) -> StoredExamples:
+    rows = rows_to_keep(*data.shape)
+    X = data[rows].astype(np.float64)
+    gaps = np.isnan(X)
+    filled = np.where(gaps, whole.backward(Z[rows]), X) if gaps.any() else X
+    amounts = X if table is None else np.where(table.coded, 0, X)  # codes have no sums
+    return store_examples(amounts, scaler.forward(filled))
+
+
+def _lay_out_as_pickled(step: Any) -> None:
+    """A pickle packs a view such as PCA's components, which then rounds differently."""
+    for name, value in getattr(step, "__dict__", {}).items():
+        if isinstance(value, np.ndarray) and not value.flags.forc:
+            setattr(step, name, value.copy())
+
+
+def fit_reducer(
+    reducer: Any, X: Any, y: Any, data: Array, table: Table | None
+) -> tuple[Any, Summary]:
+    """Fit a clone on ``X``, and summarise the data. ``data`` holds the same rows as an array."""
+    frozen = {id(step) for step in steps_of(reducer)}  # a clone shares no other step
+    reducer = clone(reducer, safe=False)
+    in_place = any(getattr(step, "copy", True) is False for step in steps_of(reducer))
+    for step in steps_of(reducer):
+        if isinstance(step, ColumnTransformer) and id(step) not in frozen:
+            step.set_params(sparse_threshold=0)  # no GPLVM takes a sparse matrix
+    reducer.fit(X.copy() if in_place else X, y)
+    for step in steps_of(reducer):
+        if id(step) not in frozen:
+            _lay_out_as_pickled(step)
+    route = find_route(reducer, table, data)
+    scaler, reducing = chains_of(reducer, route)
+    whole = Chain([*scaler.steps, *reducing.steps])
+    Z = np.vstack([whole.forward(data[rows]) for rows in blocks(len(data), _BLOCK_ROWS)])
+
+    rows = spread_indices(len(data), _RESIDUAL_ROWS)
+    some = data[rows]
+    decoded = whole.backward(Z[rows])
+    if decoded.shape != some.shape or not np.isfinite(decoded).all():
+        raise ValueError(
+            f"The reducer must decode to finite rows of {data.shape[1]} values, but gave shape "
+            f"{decoded.shape} with {np.count_nonzero(~np.isfinite(decoded))} that are not finite."
+        )
+    return reducer, Summary(
+        embedding=Z,
+        low=np.fmin.reduce(data, axis=0).astype(np.float64),
+        high=np.fmax.reduce(data, axis=0).astype(np.float64),
+        usual_peak=float(np.quantile(np.fmax.reduce(some, axis=1, initial=0), _DIM_SHARE)),
+        noise=_residual_variance(decoded, some),
+        scaled_noise=_residual_variance(reducing.backward(Z[rows]), scaler.forward(some)),
+        examples=_examples(scaler, whole, data, Z, table),
+        route=route,
+    )
