@@ -4,11 +4,11 @@ from ._reducers.bayesian_gplvm import BayesianGPLVM
 from ._reducers.gplvm import GPLVM
 from ._reducers.sparse_gplvm import SparseGPLVM
 from ._reducers.vae_reducer import VAEReducer
+from ._search.declared_study import create_study
 from ._search.optimizer import LatentBayesOptimizer
 from ._search.space.column import Column
-from ._search.study.choice_result import ChoiceResult
 from ._search.study.choice_study import ChoiceStudy
-from ._search.study.result import SearchResult
+from ._search.study.result import ChoiceResult, SearchResult
 from ._search.study.study import Study
 from ._search.study.trial import Trial
 
@@ -26,4 +26,5 @@ __all__ = [
     "Study",
     "Trial",
     "VAEReducer",
+    "create_study",
 ]

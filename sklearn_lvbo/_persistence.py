@@ -4,7 +4,7 @@ from typing import Any, ClassVar, TypeVar
 
 from sklearn.base import BaseEstimator
 
-STATE_VERSION = 2
+STATE_VERSION = 3
 
 T = TypeVar("T", bound=type)
 

@@ -1,8 +1,10 @@
 """Checks of arguments that the reducers and the search share."""
 
 import sys
-from collections.abc import Collection
+import warnings
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,18 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ._core import Array
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called into the package, however deep the cause lies."""
+    frame = sys._getframe()  # noqa: SLF001
+    level = 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, stacklevel=level)
 
 
 def check_option(name: str, value: Any, options: Collection[str], other: str = "") -> None:
@@ -36,6 +50,14 @@ def check_flag(name: str, value: Any) -> None:
     """Refuse anything but True or False."""
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False; got {value!r}.")
+
+
+def check_functions(name: str, given: Any) -> tuple[Callable[[Any], Any], ...]:
+    """None, one function or a list of them, as a tuple."""
+    functions = given if isinstance(given, list | tuple) else [given]
+    if given is not None and not all(map(callable, functions)):
+        raise TypeError(f"{name} must be a function or a list of them; got {given!r}.")
+    return () if given is None else tuple(functions)
 
 
 def check_n_jobs(value: Any) -> None:

@@ -214,4 +214,4 @@ def test_a_busy_port_and_a_missing_extra_are_named(capsys, monkeypatch):
         assert main(["choose", "--port", str(busy.getsockname()[1])]) == 1
     assert "another --port" in capsys.readouterr().err
     monkeypatch.setattr(choose, "find_spec", lambda name: None)
-    assert main(["choose"]) == 1 and "sklearn_lvbo[choose]" in capsys.readouterr().err
+    assert main(["choose"]) == 1 and "pip install flask" in capsys.readouterr().err

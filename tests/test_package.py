@@ -47,12 +47,13 @@ def test_imports_go_one_way():
 
 
 def test_imports_go_one_way_within_the_search():
-    order = ["space", "models", "skopt_adapter", "propose", "settings", "study", "optimizer"]
-    for rank, part in enumerate(order):
-        search = PACKAGE / "_search"
-        for path in [*search.glob(f"{part}/*.py"), *search.glob(f"{part}.py")]:
-            used = {module.split(".")[2] for module in imports(path) if "._search." in module}
-            assert not used & set(order[rank + 1 :]), f"{path} imports {used}"
+    roles = ["space", "objectives", "features", "models", "acquisition", "samplers"]
+    order = ["__init__", *roles, "options", "parts", "study"]
+    order += ["declared_study", "black_box", "matching", "optimizer"]
+    for path in (PACKAGE / "_search").rglob("*.py"):
+        rank = order.index(path.relative_to(PACKAGE).parts[1].removesuffix(".py"))
+        used = {module.split(".")[2] for module in imports(path) if "._search." in module}
+        assert used <= set(order[: rank + 1]), f"{path} imports {used}"
 
 
 def test_import_and_the_main_job_load_neither_gpy_nor_pyplot():

@@ -20,6 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sklearn_lvbo
 from sklearn_lvbo._persistence import STATE_VERSION
+from sklearn_lvbo._search.study.database import Database
 from sklearn_lvbo._search.study.file_format import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
@@ -112,25 +113,26 @@ def test_an_old_study_is_migrated_only_when_it_is_written(old_study):
     study.tell(3, 1.0)
     assert version_of(old_study) == FORMAT_VERSION
     tables = [line for line in dump(old_study) if line.startswith("CREATE")]
-    assert tables == [line for line in dump(SAVED / "study_2.db") if line.startswith("CREATE")]
+    newest = SAVED / f"study_{FORMAT_VERSION}.db"
+    assert tables == [line for line in dump(newest) if line.startswith("CREATE")]
     assert any(
         line.startswith('INSERT INTO "corrections" VALUES(2,20.0') for line in dump(old_study)
     )
 
 
-def test_a_migration_that_is_interrupted_leaves_the_old_file(old_study):
-    calls = []
+def test_a_migration_that_is_interrupted_leaves_the_old_file(old_study, monkeypatch):
+    study = load(1, "LatentBayesOptimizer").create_study(old_study)
+    versions = []
 
-    def fails_at_the_second_proposal(sample):
-        if Path(f"{old_study}-journal").exists():
-            calls.append(sample)
-            raise KeyboardInterrupt
-        return True
+    def fails(db, table, fields):
+        versions.append(db.value("PRAGMA user_version"))
+        raise KeyboardInterrupt
 
-    optimizer = load(1, "LatentBayesOptimizer")
+    monkeypatch.setattr(Database, "insert", fails)
     with pytest.raises(KeyboardInterrupt):
-        optimizer.create_study(old_study, constraints=fails_at_the_second_proposal).ask(2)
-    assert calls and version_of(old_study) == 1 and dump(old_study) == dump(SAVED / "study_1.db")
+        study.ask(2)
+    assert versions == [FORMAT_VERSION]
+    assert version_of(old_study) == 1 and dump(old_study) == dump(SAVED / "study_1.db")
 
 
 def test_a_half_done_old_study_resumes(old_study):
@@ -149,7 +151,7 @@ def test_an_old_pickle_behind_a_scaler_keeps_its_latent_variances():
     old = sklearn_lvbo.LatentBayesOptimizer()
     old.__setstate__(state)
     Z = new.embedding_[:3]
-    np.testing.assert_allclose(old._space().variance(Z), new._space().variance(Z), rtol=0.3)
+    np.testing.assert_allclose(old._reducer().variance(Z), new._reducer().variance(Z), rtol=0.3)
 
 
 def test_an_old_pickle_gets_the_new_defaults_and_is_told_to_fit_again_to_refine():

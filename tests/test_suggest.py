@@ -168,7 +168,7 @@ def test_text_that_looks_like_a_formula_stays_text(tmp_path):
 def test_a_formula_without_a_result_is_not_taken_for_a_blank(tmp_path, capsys):
     table = sheet().astype({"taste": object})
     table.loc[1, "taste"] = "=B3/2"
-    table.to_excel(tmp_path / "sheet.xlsx", index=False)
+    table.to_excel(tmp_path / "sheet.xlsx", index=False, engine="openpyxl")  # stores no result
     assert suggest(tmp_path, None, name="sheet.xlsx") is None
     assert "Row 3, column G ('taste'): '=B3/2' is a formula" in capsys.readouterr().err
 

@@ -11,7 +11,15 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
+from sklearn_lvbo import (
+    GPLVM,
+    BayesianGPLVM,
+    Column,
+    LatentBayesOptimizer,
+    SparseGPLVM,
+    VAEReducer,
+    create_study,
+)
 from sklearn_lvbo._persistence import STATE_VERSION
 from sklearn_lvbo._search.study.file_format import FORMAT_VERSION
 
@@ -70,3 +78,13 @@ if not (path := saved / f"table_{FORMAT_VERSION}.db").exists():
     study = framed.create_study(path, objectives={"taste": "max"}, limits={"cost": (None, 4)})
     study.extend(table, {"taste": [7, 8, 9], "cost": [1, 3, 5], "note": ["dry", "fine", "rich"]})
     study.tell(0, {"taste": 6, "cost": 1}, sample={"flour": 210.0})
+
+if not (path := saved / f"declared_{FORMAT_VERSION}.db").exists():
+    columns = {
+        "heat": Column(low=20, high=90, step=5),
+        "dose": Column(low=0.001, high=1.0, log=True),
+        "base": Column(choices=["KOH", "CsOH"]),
+    }
+    study = create_study(path, columns=columns, objectives={"crop": "max"}, random_state=0)
+    study.extend({"heat": [30, 60], "dose": [0.01, 0.1], "base": ["KOH", "CsOH"]}, [4, 7])
+    study.ask()

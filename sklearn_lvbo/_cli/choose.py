@@ -3,19 +3,29 @@
 import argparse
 import socket
 import sys
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sklearn.decomposition import PCA
 from tqdm import tqdm
 
-from .. import LatentBayesOptimizer
+from .. import ChoiceStudy
 from .._core import Array
+from .._search.options import Options
+from .._search.space.domain import Domain
+from .._search.space.examples import Examples
+from .._search.space.rules import Rules
+from .._search.space.schema import Schema
 from .._search.study.choice_study import check_n_options
 from ..datasets import load_fashion_sample
-from .inputs import DEFAULT_CHOICE, GARMENT_SIDE, load_pictures, load_stack, training_pictures
+from .inputs import (
+    DEFAULT_CHOICE,
+    GARMENT_SIDE,
+    load_pictures,
+    load_stack,
+    training_pictures,
+    usual_range,
+)
 from .page.gallery import Files, Gallery, Generated, Rows
 from .page.visit import Visit
 from .parser import Parser, check_can_write, check_picture_ending, check_size
@@ -74,7 +84,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _check_arguments(args: argparse.Namespace) -> None:
     if find_spec("flask") is None:
-        raise ValueError('The page needs an extra: pip install "sklearn_lvbo[choose]".')
+        raise ValueError("The page needs Flask: pip install flask.")
     check_n_options("--options", args.options)
     check_size(args.size)
     if not 0 <= args.port <= _HIGHEST_PORT:
@@ -116,22 +126,28 @@ def _load(args: argparse.Namespace) -> Source:
     return Source(images, paths, [])
 
 
+def _study(images: Array, args: argparse.Namespace) -> ChoiceStudy:
+    """The pictures are the catalogue, or the examples of new ones. Neither needs a reducer."""
+    schema = Schema(images.shape[1:])
+    X = schema.check(images, "--train")
+    examples = Examples.of_samples(X)
+    seen = examples.low, examples.high
+    rules = Rules(schema, seen=seen, clip=True, relations=examples.relations)
+    candidates = None if args.generate else X
+    options = Options(Domain(schema, examples, rules), args.seed, candidates, refine=args.generate)
+    return ChoiceStudy(options, args.storage)
+
+
 def make_visit(args: argparse.Namespace) -> Visit:
     """Read the pictures, and start or reopen their search."""
     source = _load(args)
-    # Neither a catalogue's rows nor refined pictures are decoded, so the quickest reducer will do.
-    model = LatentBayesOptimizer(PCA(1), refine=args.generate, clip=True, random_state=args.seed)
-    model.fit(source.images)
+    levels = usual_range(float(source.images.min()), float(source.images.max()))
     gallery: Gallery
     if args.generate:
-        gallery = Generated(model, args.out or DEFAULT_CHOICE)
+        gallery = Generated(levels, args.out or DEFAULT_CHOICE)
     else:
-        gallery = Files(args.train, source.paths) if source.paths else Rows(model, source.names)
-    candidates = None if args.generate else source.images
-    with warnings.catch_warnings():
-        # A changed folder moves the latents, which nobody sees here.
-        warnings.filterwarnings("ignore", ".* stored trials came from a different")
-        study = model.create_choice_study(args.storage, candidates=candidates)
+        gallery = Files(args.train, source.paths) if source.paths else Rows(levels, source.names)
+    study = _study(source.images, args)
     if (earlier := study.result()).n_rounds:
         print(f"Going on from {legible(args.storage)}. {earlier.message}", file=sys.stderr)
     return Visit(study, gallery, args.options)

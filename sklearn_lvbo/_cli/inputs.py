@@ -137,16 +137,20 @@ def image_shape(model: LatentBayesOptimizer) -> tuple[int, int]:
 
 
 def _highest(model: LatentBayesOptimizer) -> Array:
-    return model.__lvbo_space__().summary["high"]
+    return model.__lvbo_summary__()["high"]
 
 
-def black_and_white(model: LatentBayesOptimizer) -> tuple[float, float]:
-    """Their values in the training images: usual ones, or else the extremes that were seen."""
-    bottom = float(np.nanmin(model.__lvbo_space__().summary["low"]))
-    top = float(np.nanmax(_highest(model)))
+def usual_range(bottom: float, top: float) -> tuple[float, float]:
+    """The values of black and white in images with these extremes: usual ones, or the extremes."""
     if bottom < 0:
         return bottom, top
     return 0.0, next((w for w in _USUAL_WHITES if _DIMMEST_WHITE * w < top <= w), top)
+
+
+def black_and_white(model: LatentBayesOptimizer) -> tuple[float, float]:
+    """Their values in the training images."""
+    bottom = np.nanmin(model.__lvbo_summary__()["low"])
+    return usual_range(float(bottom), float(np.nanmax(_highest(model))))
 
 
 def to_eight_bits(levels: Array) -> Image.Image:
@@ -155,9 +159,8 @@ def to_eight_bits(levels: Array) -> Image.Image:
     return Image.fromarray(np.rint(white * np.clip(levels, 0, 1)).astype(np.uint8))
 
 
-def as_image(sample: Array, model: LatentBayesOptimizer) -> Image.Image:
+def as_image(sample: Array, black: float, white: float) -> Image.Image:
     """A sample alone, at its own size."""
-    black, white = black_and_white(model)
     return to_eight_bits((sample - black) / (white - black))
 
 

@@ -17,7 +17,7 @@ from .._core import Array
 from .._pictures import open_picture
 from .._search.acquisition.criteria import ACQUISITIONS
 from .._search.features.latent import DISTANCES
-from .._search.models.fitter import SURROGATES
+from .._search.models.model import SURROGATES
 from .._search.objectives.targets import METRICS
 from .._search.options import check_options
 from ..datasets import load_fashion_sample, load_image
@@ -257,7 +257,7 @@ def run(args: argparse.Namespace) -> None:
         save_figure(args.out, model, targets, results, refined, fashion if garments else None)
     if args.save_match:
         (match,) = (refined or results).values()
-        as_image(match.best_sample, model).save(args.save_match)
+        as_image(match.best_sample, *black_and_white(model)).save(args.save_match)
     if args.json:
         print(as_json(results, refined, args.out))
     else:

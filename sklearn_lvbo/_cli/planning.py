@@ -4,20 +4,15 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from sklearn.compose import make_column_transformer
-from sklearn.decomposition import PCA
-from sklearn.impute import SimpleImputer
 from sklearn.metrics import r2_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from .. import Column, LatentBayesOptimizer, Study
+from .. import Column, Study
+from .._search.declared_study import study_of
+from .._search.space.declared import declared_domain
+from .._search.space.steps import is_an_id
 from .._search.space.table import Table
-from .._search.space.table_steps import is_an_id
 from .sheets.experiments import Experiments
 
-# A narrow table has little to reduce, and any blur would lose what its best rows have.
-_MOST_COMPONENTS = 8
 _DIGITS = 12  # significant ones; the rest is the rounding of formulas
 _FOLDS = 5
 
@@ -28,9 +23,11 @@ def precision_of(values: Any) -> float:
     return float(Decimal(10) ** min((int(n.as_tuple().exponent) for n in numbers), default=0))
 
 
-def default_rule(column: Any) -> Column:
-    """A numeric column keeps its range and its precision."""
+def default_rule(column: Any, is_text: bool) -> Column:
+    """A column keeps its labels, or its range and its precision."""
     values = column.dropna().unique()
+    if is_text:
+        return Column(choices=sorted(values))
     low, high = (float(f"{end:.{_DIGITS}g}") for end in (values.min(), values.max()))
     return Column(low, high, precision_of(values))
 
@@ -52,7 +49,7 @@ def _steady_values(inputs: Any, columns: dict[str, Column]) -> dict[str, Any]:
         name: column.dropna().iloc[0] for name, column in inputs.items() if column.nunique() == 1
     }
     for name, value in steady.items():
-        rule = columns.get(name, Column())
+        rule = columns[name]
         if rule.fixed not in (None, value) or rule.low != rule.high:
             raise ValueError(
                 f"{name!r} is {value} in every row, so nothing is known of another value. Add a "
@@ -73,24 +70,22 @@ class Planner:
             raise ValueError("All rows have the same inputs, so there is nothing to learn from.")
         self._results = experiments.results
         self._seed = seed
-        self._options = {
-            **goals,
-            "columns": {n: rule for n, rule in columns.items() if n in inputs},
-        }
-        labels = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
-        reducer = make_pipeline(
-            make_column_transformer(
-                (labels, [name for name in inputs if name in experiments.spellings]),
-                remainder=make_pipeline(SimpleImputer(), StandardScaler()),
-            ),
-            PCA(min(inputs.shape[1], len(inputs.drop_duplicates()) - 1, _MOST_COMPONENTS)),
-        )
-        self._optimizer = LatentBayesOptimizer(
-            reducer, n_initial_points=1, refine=True, as_frame=True, random_state=seed
-        ).fit(inputs)
+        self._goals = goals
+        self._domain = declared_domain({name: columns[name] for name in inputs}, past=inputs)
+
+    @property
+    def remarks(self) -> list[str]:
+        """On the linear relations that all rows share."""
+        rules = self._domain.rules
+        fates = [
+            (rules.relations, "and the new rows keep that"),
+            (rules.overruled, "but the ranges leave no room for that"),
+        ]
+        names = list(self._inputs)
+        return [f"Every row has {own.as_text(names)}, {fate}." for own, fate in fates if own]
 
     def _study(self, rows: Any) -> Study:
-        study = self._optimizer.create_study(**self._options)
+        study = study_of(self._domain, None, self._seed, **self._goals)
         study.extend(self._inputs[rows], self._results[rows])
         return study
 

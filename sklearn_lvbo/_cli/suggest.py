@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import Column
-from .._search.space.rule import Rule
+from .._search.space.column import Rule
 from .._validation import name_some
 from .parser import Parser, check_can_write
 from .planning import Planner, check_for_ids, default_rule, precision_of
@@ -104,7 +104,8 @@ def _goals(args: argparse.Namespace, sheet: Sheet, decimal: str | None) -> dict[
 def _rules(args: argparse.Namespace, sheet: Sheet, experiments: Experiments) -> dict[str, Column]:
     inputs = experiments.inputs
     labels = experiments.spellings
-    rules = {name: default_rule(inputs[name]) for name in inputs if name not in labels}
+    rules = {name: default_rule(inputs[name], name in labels) for name in inputs}
+    numeric = [name for name in inputs if name not in labels]
 
     def input_named(given: str, among: Any) -> str:
         name = sheet.names[sheet.place_of(given)]
@@ -113,8 +114,8 @@ def _rules(args: argparse.Namespace, sheet: Sheet, experiments: Experiments) -> 
             raise ValueError(f"{name!r} is not {kind}. Those are {name_some(map(repr, among))}.")
         return name
 
-    ends = {input_named(given, rules): value for given, value in args.range}
-    steps = {input_named(given, rules): value for given, value in args.step}
+    ends = {input_named(given, numeric): value for given, value in args.range}
+    steps = {input_named(given, numeric): value for given, value in args.step}
     for name in dict.fromkeys([*ends, *steps]):
         rules[name] = _narrowed(
             rules[name], ends.get(name, ":"), steps.get(name), experiments.decimal
@@ -122,6 +123,9 @@ def _rules(args: argparse.Namespace, sheet: Sheet, experiments: Experiments) -> 
     fixed = {input_named(given, inputs): value for given, value in args.fix}
     for name, value in fixed.items():
         is_label = name in labels
+        if is_label and cells.key_of(value) not in labels[name]:
+            known = name_some(map(repr, labels[name].values()))
+            raise ValueError(f"The column {name!r} had no {value!r} in any row; it had {known}.")
         rules[name] = Column(
             fixed=cells.key_of(value) if is_label else _number(value, experiments.decimal)
         )
@@ -173,11 +177,13 @@ def _rows(
     return rows
 
 
-def _report(experiments: Experiments, scores: dict[str, tuple[float, float]]) -> str:
+def _report(experiments: Experiments, planner: Planner) -> str:
+    scores = planner.held_out_scores()
     done = experiments.results.notna().any(axis=1)
     lines = [
         f"Read {done.sum()} rows with results, and {(~done).sum()} pending.",
         f"Inputs: {', '.join(map(repr, experiments.inputs))}.",
+        *planner.remarks,
     ]
     for name in experiments.results:
         if name not in scores:
@@ -218,7 +224,7 @@ def run(args: argparse.Namespace) -> None:
     goals = _goals(args, sheet, decimal)
     planner = Planner(experiments, goals, _rules(args, sheet, experiments), args.seed)
     rows = _rows(sheet, experiments, *planner.propose(args.n))
-    report = _report(experiments, planner.held_out_scores())
+    report = _report(experiments, planner)
     if args.out is None:
         print(report, file=sys.stderr)
         print(files.as_text(rows, replace(style, newline="\n"), decimal), end="")

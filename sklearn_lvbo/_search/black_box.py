@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import check_count, check_option
-from .options import Settings
+from .._validation import check_count, check_functions, check_option
+from .options import Options
 from .space.column import Column
 from .study.choice_study import ChoiceStudy
-from .study.driver import ON_ERROR, OnSamples, check_callbacks, run
+from .study.driver import ON_ERROR, run
 from .study.engine import Engine
+from .study.observations import record_start
 from .study.result import SearchResult
-from .study.start import record_start
 from .study.study import Study
 
 
@@ -26,7 +26,7 @@ class BlackBoxMixin(ABC):
     verbose: int
 
     @abstractmethod
-    def _settings(self, columns: Any = None) -> Settings: ...
+    def _options(self, columns: Any, constraints: Any, candidates: Any, **more: Any) -> Options: ...
 
     def create_study(
         self,
@@ -68,8 +68,8 @@ class BlackBoxMixin(ABC):
         Study
             The study.
         """
-        settings = self._settings(columns)
-        return Study(Engine(settings, storage, constraints, candidates, noisy, objectives, limits))
+        goals = {"objectives": objectives, "limits": limits, "noisy": noisy}
+        return Study(Engine(self._options(columns, constraints, candidates, **goals), storage))
 
     def create_choice_study(
         self,
@@ -89,9 +89,7 @@ class BlackBoxMixin(ABC):
         candidates : array-like of shape (n_candidates, ...), optional
             A catalogue of real samples. Only its rows are shown, none twice but the favourite.
             Without it, samples are generated: decoded ones, or sharp ones with ``refine=True``.
-        constraints : callable or list of callables, optional
-            As in :meth:`create_study`.
-        columns : dict, optional
+        constraints, columns
             As in :meth:`create_study`.
 
         Returns
@@ -99,8 +97,7 @@ class BlackBoxMixin(ABC):
         ChoiceStudy
             The study.
         """
-        settings = self._settings(columns)
-        return ChoiceStudy(settings, settings.domain(constraints, candidates), storage)
+        return ChoiceStudy(self._options(columns, constraints, candidates), storage)
 
     def minimize(
         self,
@@ -131,12 +128,8 @@ class BlackBoxMixin(ABC):
             Samples, not latents. Without ``y0`` they are evaluated first, within the budget.
         y0 : array-like of shape (n_points,), optional
             Their known values, which then cost nothing. A stored value that differs is corrected.
-        columns : dict, optional
-            As in :meth:`create_study`.
-        constraints : callable or list of callables, optional
-            As in :meth:`create_study`.
-        candidates : array-like, optional
-            As in :meth:`create_study`. The result's ``best_index`` is the best row.
+        columns, constraints, candidates, noisy
+            As in :meth:`create_study`. The result's ``best_index`` is the best candidate's row.
         batch_size : int, default=1
             Samples proposed at once, and evaluated by ``n_jobs`` joblib workers.
         on_error : {"raise", "record"}, default="raise"
@@ -146,16 +139,14 @@ class BlackBoxMixin(ABC):
             call resumes an interrupted run.
         callback : callable or list of callables, optional
             Called with the result after each evaluation, as in scikit-optimize. True stops.
-        noisy : "auto" or bool, default="auto"
-            As in :meth:`create_study`.
 
         Returns
         -------
         SearchResult
             The best sample and the history.
         """
-        rules = storage, constraints, candidates, noisy
-        return self._drive(func, columns, rules, x0, y0, batch_size, on_error, callback)
+        options = self._options(columns, constraints, candidates, noisy=noisy)
+        return self._drive(func, options, storage, x0, y0, batch_size, on_error, callback)
 
     def optimize(
         self,
@@ -214,40 +205,38 @@ class BlackBoxMixin(ABC):
         """
         if objectives is None:
             raise TypeError("optimize needs objectives, such as {'cost': 'min'}. Or call minimize.")
-        rules = storage, constraints, candidates, noisy, objectives, limits
-        return self._drive(func, columns, rules, x0, y0, batch_size, on_error, callback, named=True)
+        goals = {"objectives": objectives, "limits": limits, "noisy": noisy}
+        options = self._options(columns, constraints, candidates, **goals)
+        return self._drive(func, options, storage, x0, y0, batch_size, on_error, callback)
 
     def _drive(
         self,
         func: Callable[[Any], Any],
-        columns: Any,
-        rules: tuple[Any, ...],
+        options: Options,
+        storage: Any,
         x0: Any,
         y0: Any,
         batch_size: int,
         on_error: str,
         callback: Any,
-        named: bool = False,
     ) -> SearchResult:
-        """``rules`` are the engine's arguments."""
-        settings = self._settings(columns)
-        callbacks = check_callbacks(callback)
+        callbacks = check_functions("callback", callback)
         if not callable(func):
             raise TypeError(f"func must be a function of one sample; got {func!r}.")
         check_count("batch_size", batch_size)
         check_option("on_error", on_error, ON_ERROR)
-        form = settings.form
-        X = np.empty((0, prod(form.shape))) if x0 is None else form.check(x0, "x0")
-        engine = Engine(settings, *rules)
-        if not (named or engine.goals.is_plain):
+        schema = options.domain.schema
+        X = np.empty((0, prod(schema.shape))) if x0 is None else schema.check(x0, "x0")
+        engine = Engine(options, storage)
+        if options.objectives is None and (stored := engine.objective.declared.get("objectives")):
             raise ValueError(
-                f"The study file has objectives, {engine.goals.as_given()[0]}. Resume it with "
+                f"The study file has objectives, {stored}. Resume it with "
                 "optimize, or choose another path."
             )
-        record_start(engine, X, y0)
+        record_start(engine, X, x0, y0)
         return run(
             engine,
-            OnSamples(func, form),
+            lambda sample: func(schema.one(sample)),
             callbacks=callbacks,
             batch_size=batch_size,
             on_error=on_error,

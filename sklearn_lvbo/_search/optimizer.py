@@ -1,6 +1,7 @@
 """The estimator that searches a learned latent space."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,28 +15,25 @@ from .._frames import gives_pandas, with_index_of
 from .._persistence import VersionedEstimator, public
 from .._reducers.bayesian_gplvm import BayesianGPLVM
 from .._seeding import seed_unseeded
-from .._validation import check_latents, check_table
-from .black_box import BlackBoxMixin
-from .matching import MatchingMixin
-from .options import Settings, check_can_be_framed, check_options, form_of, resolve_bounds
-from .space.pipeline import PLAIN_ROUTE
-from .space.reducer import LatentSpace
-from .space.rules import Rules
-from .space.samples import check_labels, warn_if_off_scale
-from .space.summary import accepts_nan, fit_reducer
+from .._validation import check_functions, check_latents, check_table
+from .matching import MatchingMixin, for_matching, search_rows
+from .objectives.targets import warn_if_off_scale
+from .options import Options, check_options
+from .parts import latent_acquirer
+from .samplers.latent import LatentSearch
+from .space.domain import Domain
+from .space.latent import LatentSpace
+from .space.pipeline import PLAIN_ADAPTER
+from .space.reducer import Reducer
+from .space.schema import Schema, check_labels
+from .space.steps import check_can_be_undone, check_table_fits, has_encoder
+from .space.summary import Summary, accepts_nan, fit_reducer
 from .space.table import Table, as_pandas, has_names, with_one_kind_of_blank
-from .space.table_steps import check_can_be_undone, check_table_fits, has_encoder
-from .study.many_targets import search_rows
-from .to_skopt import make_optimizer
 
 
 @public
 class LatentBayesOptimizer(
-    MatchingMixin,
-    BlackBoxMixin,
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-    VersionedEstimator,
+    MatchingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, VersionedEstimator
 ):
     """Bayesian optimization in a latent space learned from examples (Siddique 2018).
 
@@ -196,10 +194,10 @@ class LatentBayesOptimizer(
 
     def _validate(self, X: Any, *, reset: bool) -> tuple[Array, tuple[int, ...]]:
         shape: tuple[int, ...] = ()
-        if not reset and (form := form_of(self, self._summary)).has_text:
+        if not reset and (schema := self._schema()).has_text:
             if has_names(X):
                 validate_data(self, X, reset=False, skip_check_array=True)
-            return form.numbers(X, known_only=False), form.shape
+            return schema.numbers(X, known_only=False), schema.shape
         if isinstance(X, list | tuple) and not reset:
             check_labels(X, getattr(self, "feature_names_in_", None))
         if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) > 2:
@@ -258,15 +256,14 @@ class LatentBayesOptimizer(
         check_can_be_undone(reducer)
         self.__dict__.pop("reducer_", None)  # a failed refit must not leave a mixed model
         X, data, table = self._read_training_data(X, reducer)
-        if self.as_frame:
-            check_can_be_framed(self.sample_shape_)
+        self._check_can_be_framed()
         self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         if self.random_state is not None:  # a drawn seed would defeat the cache
             reducer = seed_unseeded(reducer, self._current_seed())
         fitted, self._summary = check_memory(self.memory).cache(fit_reducer)(
             reducer, X, y, data, table
         )
-        resolve_bounds(self.bounds, self._space_of(fitted))
+        Reducer(fitted, self._summary, self._schema(), self.clip).box(self.bounds)
         self.embedding_ = self._summary["embedding"]
         self.reducer_ = fitted
         return self
@@ -275,21 +272,45 @@ class LatentBayesOptimizer(
         whole = isinstance(self.random_state, int | np.integer)
         return int(self.random_state) if whole else self._seed
 
-    def _space_of(self, reducer: Any, columns: Any = None) -> LatentSpace:
-        rules = Rules(self._summary, form_of(self, self._summary), self.clip, columns)
-        return LatentSpace(reducer, self._summary, rules)
+    def _check_can_be_framed(self) -> None:
+        if self.as_frame and len(shape := self.sample_shape_) > 1:
+            raise ValueError(f"as_frame=True needs a table, but the samples have shape {shape}.")
 
-    def _space(self, columns: Any = None) -> LatentSpace:
+    def _schema(self) -> Schema:
+        self._check_can_be_framed()
+        table = None
+        if (columns := self._summary["route"]["columns"]) is not None:
+            table = Table(columns)
+        elif hasattr(self, "feature_names_in_"):  # state version 1 kept no kinds
+            table = Table.of_numbers(self.feature_names_in_)
+        return Schema(self.sample_shape_, table, self.as_frame)
+
+    def _reducer(self, columns: Any = None) -> Reducer:
         check_is_fitted(self)
-        return self._space_of(self.reducer_, columns)
+        return Reducer(self.reducer_, self._summary, self._schema(), self.clip, columns)
 
-    def _settings(self, columns: Any = None) -> Settings:
-        return Settings.from_options(self, self._space(columns), self._current_seed())
+    def _options(self, columns: Any, constraints: Any, candidates: Any, **more: Any) -> Options:
+        reducer = self._reducer(columns)
+        check_options(self)
+        has_examples = self._summary["examples"] is not None
+        if self.refine and not has_examples:
+            raise ValueError(
+                "This optimizer was saved by a release that kept no training examples, and "
+                "refine=True needs them. Fit it again; "
+                "reducer=FrozenEstimator(optimizer.reducer_) keeps its space."
+            )
+        schema = self._schema()
+        functions = check_functions("constraints", constraints)
+        domain = Domain(schema, reducer.examples, reducer.rules, functions, reducer, self.reach)
+        rows = None if candidates is None else schema.check(candidates, "candidates")
+        names = {field.name for field in fields(Options)}.intersection(self._get_param_names())
+        own = {name: getattr(self, name) for name in names}
+        return Options(domain, self._current_seed(), rows, has_examples=has_examples, **own, **more)
 
     @property
     def bounds_(self) -> Array:
         """The box that is searched."""
-        return resolve_bounds(self.bounds, self._space())
+        return self._reducer().box(self.bounds)
 
     @property
     def _n_features_out(self) -> int:
@@ -321,16 +342,25 @@ class LatentBayesOptimizer(
         >>> bool(result.fun < 0.01)
         True
         """
-        return make_optimizer(self._settings(), self.acquisition)
+        options = self._options(None, None, None)
+        for name in ("reencode", "refine"):
+            if getattr(self, name):
+                raise ValueError(
+                    f"to_skopt cannot {name}, since your loop evaluates the latent that it gets. "
+                    f"Set {name}=False, or use create_study."
+                )
+        space = LatentSpace(options.domain, self.bounds, self.init, reencode=False)
+        search = LatentSearch(space, latent_acquirer(options))
+        return search.for_the_user(self.acquisition, self.n_initial_points, options.seed)
 
     def _search_each(self, X: ArrayLike) -> tuple[Array, Array]:
-        settings = self._settings()
+        options = self._options(None, None, None)
         data, shape = self._validate(X, reset=False)
         if np.isnan(data).all(axis=1).any():
             raise ValueError("A row of X is all NaN, so there is nothing to match.")
         warn_if_off_scale(data, self._summary)
-        settings = settings.shaped(max(self.sample_shape_, shape, key=len))
-        return search_rows(settings, self.metric, data, self.n_jobs)
+        options = for_matching(options, max(self.sample_shape_, shape, key=len))
+        return search_rows(options, self.metric, data, self.n_jobs)
 
     def transform(self, X: ArrayLike) -> Array:
         """Run a search for each row. ``reducer_.transform`` is far quicker, as it sees the rows.
@@ -378,11 +408,11 @@ class LatentBayesOptimizer(
             Samples in the units and shape of the training data. They make a frame with
             ``as_frame``, and under pandas output if the training columns had names.
         """
-        X = self._space().decode(check_latents(Z, self._n_features_out))
-        form = form_of(self, self._summary)
-        if self.as_frame or (form.named is not None and gives_pandas(self)):
-            return with_index_of(Z, form.table.frame(X))
-        return form.many(X)
+        X = self._reducer().decode(check_latents(Z, self._n_features_out))
+        schema = self._schema()
+        if self.as_frame or (schema.named is not None and gives_pandas(self)):
+            return with_index_of(Z, schema.table.frame(X))
+        return schema.many(X)
 
     def metric_tensor(self, Z: ArrayLike) -> Array:
         """The latent space's metric, by finite differences if the reducer has none of its own.
@@ -397,11 +427,11 @@ class LatentBayesOptimizer(
         ndarray of shape (n_samples, n_components, n_components)
             The metric at each point, in squared units of the training data.
         """
-        return self._space().metric(check_latents(Z, self._n_features_out))
+        return self._reducer().metric(check_latents(Z, self._n_features_out))
 
-    def __lvbo_space__(self) -> LatentSpace:
+    def __lvbo_summary__(self) -> Summary:
         """The command line's way to the training data's ranges. It is no public interface."""
-        return self._space()
+        return self._summary
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -410,7 +440,7 @@ class LatentBayesOptimizer(
             self._summary = {
                 "scaled_noise": None,
                 "examples": None,
-                "route": PLAIN_ROUTE,
+                "route": PLAIN_ADAPTER,
             } | self._summary
 
     def __sklearn_is_fitted__(self) -> bool:

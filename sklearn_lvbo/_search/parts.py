@@ -1,104 +1,166 @@
-"""Which strategy chooses the next trial."""
+"""Which parts make up a search, by the user's options. A new part gets its line here."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from .features.by_column import ColumnModeller, suits_columns
-from .features.local import LocalModeller
-from .models.fitter import LatentModeller, Modeller, ModelOptions
-from .objectives.history import History
-from .samplers.by_column import ColumnStep
-from .samplers.candidates import Candidates
-from .samplers.catalogue import BestRow, RandomRow
-from .samplers.design import NOTHING_FEASIBLE
-from .samplers.examples import UntriedExample
+from .._core.kernels.profiles import PROFILES
+from .acquisition import Acquirer
+from .acquisition.criteria import ACQUISITIONS
+from .features import FeatureMap
+from .features.by_column import ColumnFeatures
+from .features.latent import DISTANCES
+from .features.local import LocalFeatures
+from .models.model import SURROGATES, Fitter
+from .models.regressors import RegressorSurrogate
+from .objectives import Objective
+from .objectives.named import NamedOutputs
+from .options import Options
+from .samplers import Sampler, Schedule
+from .samplers.generic import BestDraw, Design, Evolution
 from .samplers.latent import LatentSearch
-from .samplers.near_or_far import COLUMN_OPENING, NearOrFar, opening_length
-from .samplers.refine import LocalStep, RandomStep
-from .samplers.repeat import LatentRepeat, SampleRepeat
-from .samplers.strategy import Strategy
-from .space.domain import Domain
-from .space.near_examples import SampleSpace
-from .space.point import Point
+from .samplers.local_or_global import COLUMN_OPENING, LocalOrGlobal, opening_length
+from .samplers.repeat import NearRepeat
+from .samplers.trust_region import TrustRegionStep
+from .space import SearchSpace
+from .space.by_column import ColumnSpace
+from .space.catalogue import Catalogue
+from .space.declared import DeclaredSpace
+from .space.latent import LatentSpace
+from .space.near_examples import ExampleSpace
+from .space.point import EXAMPLE
+
+_MOST_COLUMNS = 64  # tens of trials cannot set more length scales than this
+_ENOUGH_IN_REACH = 0.1  # of the training latents
 
 
-class _Plan(NamedTuple):
-    """Strategies in the order that they are asked."""
+class Plan(NamedTuple):
+    """How a kind of search proposes. ``acquire`` and ``steps`` are those of its late trials."""
 
-    modeller: Modeller  # for results
-    guided: list[Strategy]
-    blind: list[Strategy]
-
-
-def _plan(domain: Domain, options: ModelOptions, init: str, seed: int) -> _Plan:
-    modeller = LatentModeller(domain.space, options, seed)
-    if domain.catalogue is not None:
-        return _Plan(modeller, [BestRow(domain.catalogue, modeller)], [RandomRow(domain.catalogue)])
-    candidates = Candidates(domain, init)
-    latent = LatentSearch(domain, modeller, candidates)
-    if domain.samples is None:
-        # Rules round a near repeat to an exact one.
-        repeats = [] if domain.space.rules.by_feature else [LatentRepeat(domain, modeller)]
-        return _Plan(modeller, [*repeats, latent], [candidates.starts])
-    return _refining_plan(domain, domain.samples, options, seed, latent, candidates)
+    designs: list[Sampler]
+    guided: list[Sampler]
+    acquire: Acquirer
+    steps: SearchSpace
 
 
-def _refining_plan(
-    domain: Domain,
-    samples: SampleSpace,
-    options: ModelOptions,
-    seed: int,
-    latent: Strategy,
-    candidates: Candidates,
-) -> _Plan:
-    local: Modeller
-    near: Strategy
-    if suits_columns(domain.space, samples):
-        local = ColumnModeller(domain.space, samples, options, seed)
-        near = ColumnStep(domain, local)
-        n_opening = COLUMN_OPENING
+class Parts(NamedTuple):
+    """``space`` judges the trials, and ``view`` is the one in which a result is plotted."""
+
+    space: SearchSpace
+    view: SearchSpace
+    objective: Objective
+    acquire: Acquirer
+    sampler: Sampler
+    names: dict[str, str]
+
+
+def choose_space(options: Options) -> tuple[SearchSpace, LatentSpace | None]:
+    """The space that judges the trials, and the latent one if there is a reducer."""
+    domain = options.domain
+    latent = None
+    if domain.reducer is not None:
+        latent = LatentSpace(domain, options.bounds, options.init, options.reencode)
+    if options.candidates is not None:
+        return Catalogue(domain, options.candidates, latent), latent
+    return latent or (ExampleSpace if options.refine else DeclaredSpace)(domain), latent
+
+
+def choose_parts(options: Options) -> Parts:
+    """The parts of a search by values."""
+    objective = Objective()
+    if options.objectives is not None:
+        objective = NamedOutputs(options.objectives, options.limits)
+    first, *others = objective.aims
+    if (others or first.target is not None) and options.acquisition != "ei":
+        raise ValueError("Several objectives, or a number to hit, need acquisition='ei'.")
+
+    options = _with_workable_relations(options)
+    space, latent = choose_space(options)
+    if isinstance(space, DeclaredSpace):
+        acquire = _acquirer(options, ColumnFeatures)
+        plan = Plan([Design(space)], [Evolution(space, acquire)], acquire, space)
+    elif isinstance(space, Catalogue):
+        acquire = latent_acquirer(options, real_samples=True)
+        plan = Plan([Design(space)], [BestDraw(space, acquire)], acquire, space)
     else:
-        local = LocalModeller(domain.space, samples, options, seed)
-        near = LocalStep(domain, samples, local)
-        n_opening = opening_length(domain.space.n_components)
-    opening = latent
-    far: Strategy = LatentSearch(domain, local, candidates)
-    blind: list[Strategy] = [candidates.starts]
-    nothing = np.empty((0, domain.space.n_components))
-    if not (
-        domain.decoder_is_in_reach and candidates.starts.find(nothing, np.random.default_rng(0))
-    ):
-        # The rules leave the decoder nothing to offer, so real samples take its place.
-        opening = far = UntriedExample(domain, samples, local)
-        blind = [UntriedExample(domain, samples, None), RandomStep(domain, samples), *blind]
-    refinement = NearOrFar(near, far, blind[0], local, n_opening)
-    if domain.space.rules.by_feature:  # the decoder may run out of new samples in the opening
-        return _Plan(local, [refinement, opening, near], blind)
-    return _Plan(local, [SampleRepeat(domain, local), refinement, opening], blind)
+        assert latent is not None
+        acquire = latent_acquirer(options)
+        plan = Plan([Design(space)], [LatentSearch(latent, acquire)], acquire, space)
+        if options.refine:
+            plan = _with_refinement(plan, options, latent)
+    # A near repeat would be rounded to an exact one, and a catalogue has none.
+    if not (options.domain.rules.are_narrow or isinstance(space, Catalogue)):
+        plan.guided.insert(0, NearRepeat(plan.steps, plan.acquire.fitter))
+
+    sampler = Schedule(plan.designs, plan.guided, options.n_initial_points)
+    names = {
+        "space": "; ".join(dict.fromkeys([space.name, plan.steps.name])),
+        "features": plan.acquire.fitter.features.name,
+        "model": str(options.surrogate),
+        "objective": objective.name,
+        "acquisition": "hypervolume" if others else options.acquisition,
+        "sampler": sampler.name,
+    }
+    if options.keeps_relations and (relations := space.domain.rules.relations):
+        names["inferred"] = relations.as_text(space.domain.schema.table.names)
+    return Parts(space, latent or space, objective, plan.acquire, sampler, names)
 
 
-class Proposer:
-    """Asks the guided strategies in turn once there is a model, and then the blind ones."""
+def _with_workable_relations(options: Options) -> Options:
+    """The examples' relations give way if the constraints can be met only without them."""
+    domain = options.domain
+    may_conflict = options.refine and domain.constraints and domain.rules.relations
+    if not may_conflict or domain.scale.n_varying > _MOST_COLUMNS:
+        return options
+    free = replace(domain, rules=domain.rules.without_relations())
+    if any(Design(space(domain)).finds_any() for space in (ExampleSpace, ColumnSpace)):
+        return options
+    return replace(options, domain=free) if Design(ColumnSpace(free)).finds_any() else options
 
-    def __init__(
-        self, domain: Domain, options: ModelOptions, init: str, n_initial_points: int, seed: int
-    ) -> None:
-        self._n_initial_points = n_initial_points
-        self._seed = seed
-        self._may_run_out = bool(domain.space.rules.by_feature)
-        self.modeller, self._guided, self._blind = _plan(domain, options, init, seed)
 
-    def propose(self, history: History) -> Point | None:
-        """The next point, or None if the columns' rules leave no untried one.
+def _acquirer(options: Options, feature_map: Callable[..., FeatureMap], **more: bool) -> Acquirer:
+    features = feature_map(options.domain, PROFILES[options.kernel], **more)
+    given = options.surrogate
+    surrogate = SURROGATES[given] if isinstance(given, str) else partial(RegressorSurrogate, given)
+    return Acquirer(Fitter(features, surrogate), ACQUISITIONS[options.acquisition])
 
-        It depends on the seed and the history alone.
-        """
-        rng = np.random.default_rng([self._seed, len(history)])
-        ready = history.n_started >= self._n_initial_points and history.can_be_modelled
-        strategies = self._guided + self._blind if ready else self._blind
-        points = (strategy.propose(history, rng) for strategy in strategies)
-        point = next(filter(None, points), None)
-        if point is None and not (self._may_run_out and history.feasible.any()):
-            raise ValueError(NOTHING_FEASIBLE)
-        return point
+
+def latent_acquirer(options: Options, real_samples: bool = False) -> Acquirer:
+    """With the feature map that ``distance`` names."""
+    distance = DISTANCES[options.distance]
+    return _acquirer(options, distance, reencode=options.reencode, real_samples=real_samples)
+
+
+def _with_refinement(opening: Plan, options: Options, latent: LatentSpace) -> Plan:
+    domain = options.domain
+    designs = opening.designs
+    (first,) = opening.guided
+    # Steps along the examples' directions keep their relations, and cannot follow narrow rules.
+    by_column = domain.rules.are_narrow or bool(domain.rules.overruled)
+    steps: SearchSpace
+    local: Sampler
+    if by_column and domain.scale.n_varying <= _MOST_COLUMNS:
+        acquire = _acquirer(options, ColumnFeatures)
+        steps = ColumnSpace(domain)
+        local = Evolution(steps, acquire)
+        length = COLUMN_OPENING
+        designs = [*designs, Design(steps)]
+    else:
+        acquire = _acquirer(options, LocalFeatures)
+        steps = ExampleSpace(domain)
+        local = TrustRegionStep(steps, acquire)
+        length = opening_length(latent.reducer.n_components)
+    far: Sampler = LatentSearch(latent, acquire)
+
+    in_reach = domain.reach is None or (
+        domain.within_reach(latent.samples(latent.reducer.reference)).mean() >= _ENOUGH_IN_REACH
+    )
+    if not (in_reach and Design(latent).finds_any()):
+        # The rules leave the decoder nothing to offer, so examples take its place.
+        examples = ExampleSpace(domain, EXAMPLE)
+        first = far = BestDraw(examples, acquire)
+        designs = [Design(examples, walks=False), Design(steps), Design(latent)]
+    refinement = LocalOrGlobal(local, far, designs[0], acquire, length)
+    # Under narrow rules the decoder may run out of new samples during the opening.
+    return Plan(designs, [refinement, first, *[local] * by_column], acquire, steps)

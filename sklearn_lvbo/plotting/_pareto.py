@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from .._core import Array
 from .._core.numerics.linalg import spread_indices
-from .._search.study.record import number_in
+from .._search.objectives.outcome import number_in
 from .._search.study.result import SearchResult
 from .._validation import check_count
 from ._common import get_axes, legend_below

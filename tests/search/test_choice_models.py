@@ -12,8 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn_lvbo import LatentBayesOptimizer
 from sklearn_lvbo._core.numerics.sampling import even_draws, posterior_draws
 from sklearn_lvbo._search.models.choice import SLIP, Choice
-from sklearn_lvbo._search.models.ideal_point import Draws, Plane, start_of_wish
-from sklearn_lvbo._search.models.wishes import Wishes
+from sklearn_lvbo._search.models.ideal_point import Draws, Plane, last_change_of_mind
 from sklearn_lvbo._search.samplers.choice_rows import information
 
 
@@ -74,7 +73,7 @@ def test_a_plane_keeps_distances():
 )
 def test_a_change_of_mind_is_told_from_a_slip(wishes, start):
     scores = np.where(np.eye(3)[list(map(int, wishes))], 0, -5.0)
-    assert start_of_wish(scores) == start
+    assert last_change_of_mind(scores) == start
 
 
 @pytest.fixture(scope="module")
@@ -136,14 +135,14 @@ def test_a_persons_notion_of_likeness_is_learned(catalogue, fashion, name, liken
     choices = []
     for rows in rng.choice(np.arange(1, len(X)), (40, 9), replace=False):
         closest = np.linalg.norm(features[rows] - features[0], axis=1).argmin()
-        choices.append(Choice(tuple(map(catalogue._domain.catalogue.point, rows)), (closest,)))
-    wanted = catalogue._options._wanted
-    assert wanted._judges[wanted.belief(choices).sum(axis=1).argmax()].likeness == name
+        choices.append(Choice(tuple(map(catalogue._space.point, rows)), (closest,)))
+    wanted = catalogue._options._ideal
+    assert wanted._models[wanted.belief(choices).sum(axis=1).argmax()].similarity == name
 
 
 def test_a_person_who_goes_on_wants_none_of_the_shown_rows(catalogue):
-    shown = tuple(map(catalogue._domain.catalogue.point, range(9)))
-    belief = catalogue._options._wanted.belief([Choice(shown, (4,))]).sum(axis=0)
+    shown = tuple(map(catalogue._space.point, range(9)))
+    belief = catalogue._options._ideal.belief([Choice(shown, (4,))]).sum(axis=0)
     assert belief[4] <= belief.min()
 
 
@@ -218,8 +217,8 @@ def test_late_rounds_keep_an_option_for_a_changed_mind():
 def test_centres_go_to_the_draws_that_the_favourite_does_not_serve():
     rng = np.random.default_rng(0)
     draws = rng.choice([-4.0, 0.0, 4.0], (300, 1)) + 0.1 * rng.normal(size=(300, 1))
-    wishes = Wishes(Draws(Plane(np.zeros(1), np.eye(1), 1.0), draws, False), draws[:0], 1.0)
-    centres = wishes.centres(np.array([[4.0]]), 6, rng)
+    ideal = Draws(Plane(np.zeros(1), np.eye(1), 1.0), draws, False, draws[:0], 1.0)
+    centres = ideal.centres(np.array([[4.0]]), 6, rng)
     assert [np.abs(centres - middle).min() < 0.2 for middle in (-4, 0, 4)] == [True, True, False]
 
 

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_lvbo import BayesianGPLVM, Column, LatentBayesOptimizer
+from sklearn_lvbo._search.study import choice_study
 
 X = manifold(300, q=3)
 KINDS = ["catalogue", "decoded", "refined"]
@@ -184,7 +185,7 @@ def test_a_lone_feasible_example_is_found():
 def test_reach_holds():
     optimizer = fitted(refine=True, reach=0.5)
     trials = choose_closest(optimizer.create_choice_study(), 3 * X[0], 4).trials
-    assert optimizer._settings().samples.novelty(samples(trials)).max() <= 0.5
+    assert optimizer._reducer().examples.novelty(samples(trials)).max() <= 0.5
 
 
 @pytest.mark.filterwarnings("ignore:A proposal lies outside")
@@ -333,7 +334,7 @@ def test_an_interrupted_ask_changes_nothing(in_a_file, tmp_path, monkeypatch):
     study = study_of("catalogue", tmp_path / "study.db" if in_a_file else None)
     options = study.ask()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(study._storage, "set_round", lambda *_: 1 / 0)
+        patch.setattr(choice_study, "Round", lambda *_: 1 / 0)  # after the new trials are added
         study.ask(4)
     assert same(study.result().trials, options)
     study.choose(options[8])

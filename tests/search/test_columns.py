@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_lvbo import Column, LatentBayesOptimizer
-from sklearn_lvbo._search.space.rule import Rule
+from sklearn_lvbo._search.space.column import Rule
 
 RULES = {
     "flour": Column(low=252, high=450, step=5),

@@ -10,8 +10,8 @@ from scipy.stats import norm
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
+from sklearn_lvbo._search.acquisition.criteria import log_chance_within
 from sklearn_lvbo._search.acquisition.hypervolume import HypervolumeImprovement
-from sklearn_lvbo._search.models.joint import log_chance_within
 from sklearn_lvbo._search.models.warp import Warp
 from sklearn_lvbo._search.objectives.pareto import balanced, hypervolume, is_on_front
 
@@ -100,8 +100,9 @@ def test_the_joint_acquisitions_gradient():
     for k, x in enumerate(X[:25]):
         study.add(x, np.nan if k == 3 else dict(zip("abc", np.sin(4 * x), strict=False)))
     study.ask(2)
-    model = study.result().models[0]._model
-    points = model.distance.describe(np.empty((3, 0)), X[30:33])
-    scores, gradients = model.acquisition.with_gradient(points)
-    assert_close(scores, model.acquisition(points), 1e-9)
-    assert_close(gradients, numeric_gradient(lambda x: model.acquisition(x).sum(), points), 1e-4)
+    surrogate = study.result().models[0]
+    acquisition = surrogate._acquisition
+    F = acquisition.model.features.transform(X[30:33])
+    scores, gradients = acquisition.with_gradient(F)
+    assert_close(scores, acquisition(F), 1e-9)
+    assert_close(gradients, numeric_gradient(lambda x: acquisition(x).sum(), F), 1e-4)

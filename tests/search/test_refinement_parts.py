@@ -10,28 +10,31 @@ from sklearn.decomposition import PCA
 from sklearn_lvbo import LatentBayesOptimizer
 from sklearn_lvbo._search.acquisition.ascent import ascend
 from sklearn_lvbo._search.acquisition.criteria import ACQUISITIONS
-from sklearn_lvbo._search.features.local import NEAREST_TRIALS, LocalModeller
+from sklearn_lvbo._search.features.local import NEAREST_TRIALS
 from sklearn_lvbo._search.objectives.history import History
-from sklearn_lvbo._search.samplers.directions import local_directions
-from sklearn_lvbo._search.samplers.trust_region import TrustRegion, radius_after
-from sklearn_lvbo._search.space.constraints import Constraints
+from sklearn_lvbo._search.parts import choose_parts
+from sklearn_lvbo._search.samplers.trust_region import radius_after
+from sklearn_lvbo._search.space.near_examples import ExampleSpace, TrustRegion
 from sklearn_lvbo._search.space.point import ADDED, REFINED, Point
 
 X = manifold(400, q=4, d=10)
 
 
-def settings_of(data=X, **options):
-    return LatentBayesOptimizer(PCA(2), refine=True, **options).fit(data)._settings()
+def options_of(data=X, **options):
+    return LatentBayesOptimizer(PCA(2), refine=True, **options).fit(data)._options(None, None, None)
+
+
+def space_of(data):
+    return ExampleSpace(options_of(data).domain)
 
 
 def history_of(samples, y, origin=ADDED):
-    points = [Point(np.zeros(2), sample, origin) for sample in samples]
+    points = [Point(sample, origin, np.zeros(2)) for sample in samples]
     return History.of_values(points, np.asarray(y, dtype=float))
 
 
-def model_of(settings, samples, y):
-    modeller = LocalModeller(settings.space, settings.samples, settings.model, 0)
-    return modeller.model(history_of(samples, y))
+def acquisition_of(options, samples, y):
+    return choose_parts(options).acquire(history_of(samples, y))
 
 
 @pytest.mark.parametrize("name", ACQUISITIONS)
@@ -49,23 +52,25 @@ def test_criteria_have_the_right_derivatives(name, mean, std):
 @pytest.mark.parametrize("failures", [False, True])
 @pytest.mark.parametrize("clip", [False, True])
 def test_the_gradient_that_a_step_climbs(kernel, failures, clip):
-    settings = settings_of(kernel=kernel, clip=clip)
+    options = options_of(kernel=kernel, clip=clip)
+    space = ExampleSpace(options.domain)
     y = np.sin(2 * X[:20, 0]) + X[:20, 1] ** 2
-    model = model_of(settings, X[:20], np.where(failures & (X[:20, 2] > 0.5), np.nan, y))
-    (centre,) = settings.samples.standardise(X[:1])
-    basis = 4 * local_directions(settings.samples.examples, centre)
-    region = TrustRegion(settings.samples, Constraints(None, settings.form), centre, basis)
+    acquisition = acquisition_of(options, X[:20], np.where(failures & (X[:20, 2] > 0.5), np.nan, y))
+    features = acquisition.model.features
+    (centre,) = space.examples.standardise(X[:1])
+    basis = 4 * space.directions(centre)
+    region = TrustRegion(space, centre, basis)
 
     U = np.random.default_rng(0).normal(size=(3, len(basis))) / 3
     S = region.standardised(U)
     assert np.allclose(S, centre + U @ basis) != clip
-    scores, d_described = model.acquisition.with_gradient(model.distance.describe_standardised(S))
-    np.testing.assert_allclose(scores, model.score_samples(region.samples(U)), rtol=1e-5)
+    scores, d_F = acquisition.with_gradient(features.of_standardised(S))
+    np.testing.assert_allclose(scores, acquisition.at(space, region.samples(U)), rtol=1e-5)
 
     def total(U):
-        return model.acquisition(model.distance.describe_standardised(region.standardised(U))).sum()
+        return acquisition(features.of_standardised(region.standardised(U))).sum()
 
-    actual = region.backward(S, model.distance.backward(d_described))
+    actual = region.backward(S, features.backward(d_F))
     np.testing.assert_allclose(actual, numeric_gradient(total, U), rtol=1e-3, atol=1e-4)
 
 
@@ -84,16 +89,16 @@ def test_ascent_finds_the_top_of_a_long_hill(seed):
 
 def test_directions_follow_the_neighbours_and_not_the_whole_data():
     t = np.linspace(0, 2 * np.pi, 4000)
-    samples = settings_of(np.column_stack([np.cos(t), np.sin(t), 0 * t])).samples
+    space = space_of(np.column_stack([np.cos(t), np.sin(t), 0 * t]))
     for sample, tangent in (([1, 0, 0], 1), ([0, 1, 0], 0)):
-        (centre,) = samples.standardise(np.array([sample], dtype=float))
-        first, _ = local_directions(samples.examples, centre)
+        (centre,) = space.examples.standardise(np.array([sample], dtype=float))
+        first, _ = space.directions(centre)
         assert abs(first[tangent]) > 0.999 * np.linalg.norm(first)
 
 
 def test_a_thin_direction_is_given_more_than_its_spread():
     data = np.random.default_rng(0).normal(size=(200, 2)) * [1, 0.001]
-    wide, thin = local_directions(settings_of(data).samples.examples, np.zeros(2))
+    wide, thin = space_of(data).directions(np.zeros(2))
     assert 0.004 < np.linalg.norm(thin) / np.linalg.norm(wide) < 0.02
 
 
@@ -113,15 +118,13 @@ def test_the_model_learns_whether_fine_detail_matters():
     spreads = np.geomspace(1, 0.01, 10)
     data = np.random.default_rng(0).normal(size=(400, 10)) * spreads
     y = np.sin(data[:, 0]) + np.sin(data[:, 7] / spreads[7])
-    model = model_of(settings_of(data), data[:40], y[:40])
-    surrogate = model.fit.surrogate
-    described = model.distance.describe(np.empty((360, 0)), data[40:])
-    mean, _ = surrogate.warp.undo(surrogate.power, *surrogate.posterior.predict(described))
+    model = acquisition_of(options_of(data), data[:40], y[:40]).model
+    mean, _ = model.predict(model.features.transform(data[40:]), output=0)
     assert np.std(mean - y[40:]) < 0.45 * y.std()
 
 
 def test_the_model_keeps_to_the_nearest_trials_even_on_a_plateau():
     gaps = np.linalg.norm(X - X[0], axis=1)
-    assert len(model_of(settings_of(), X, gaps).fit.trials) == NEAREST_TRIALS
-    plateau = model_of(settings_of(), X, gaps > np.quantile(gaps, 0.9))
-    assert np.isfinite(plateau.score_samples(X)).all()
+    assert len(acquisition_of(options_of(), X, gaps).model.fits[0].trials) == NEAREST_TRIALS
+    plateau = acquisition_of(options_of(), X, gaps > np.quantile(gaps, 0.9))
+    assert np.isfinite(plateau(plateau.model.features.transform(X))).all()

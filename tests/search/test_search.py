@@ -22,7 +22,7 @@ from skopt import plots
 
 from sklearn_lvbo import GPLVM, BayesianGPLVM, LatentBayesOptimizer, SparseGPLVM, VAEReducer
 from sklearn_lvbo._search.features.latent import DISTANCES
-from sklearn_lvbo._search.models.fitter import SURROGATES
+from sklearn_lvbo._search.models.model import SURROGATES
 from sklearn_lvbo._search.objectives.targets import METRICS
 
 X, TARGETS = np.split(manifold(noise=0.01), [60])

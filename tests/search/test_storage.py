@@ -10,7 +10,6 @@ import sys
 import threading
 import warnings
 from contextlib import closing
-from dataclasses import replace
 from json import JSONDecodeError
 
 import numpy as np
@@ -19,16 +18,14 @@ from helpers import manifold
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
+from sklearn_lvbo._search.objectives.outcome import Outcome
+from sklearn_lvbo._search.parts import choose_space
 from sklearn_lvbo._search.space.point import Point
-from sklearn_lvbo._search.space.schema import Form
 from sklearn_lvbo._search.study.database import Database
-from sklearn_lvbo._search.study.leases import Claim, Owner, new_run
-from sklearn_lvbo._search.study.record import Outcome, Record
-from sklearn_lvbo._search.study.sqlite import SQLiteStorage
-from sklearn_lvbo._search.study.storage import MemoryStorage
+from sklearn_lvbo._search.study.sqlite import open_storage
 
 X = manifold(noise=0.01)[:60]
-RECORD = Record(0, Point(np.array([1.0, 2.0]), np.arange(3.0), "catalogue", 7))
+POINT = Point(X[7], "catalogue", np.array([1.0, 2.0]), 7)
 
 
 def objective(sample):
@@ -46,34 +43,32 @@ def path(tmp_path):
 
 
 @pytest.fixture(params=["memory", "file"])
-def storage(request, path):
-    return MemoryStorage(5) if request.param == "memory" else SQLiteStorage(path, 5, Form((3,)))
+def storage(request, path, plane):
+    space, _ = choose_space(plane._options(None, None, X))
+    return open_storage(path if request.param == "file" else None, 5, space, {})
 
 
-def test_storage_keeps_trials_outcomes_and_claims(storage):
-    claim = Claim(Owner.this_process(run=3), deaths=1)
-    with storage.transaction(write=True):
-        storage.insert(RECORD, Claim())
-        storage.insert(replace(RECORD, id=1), Claim())
-        storage.settle(0, Outcome(np.inf, "ValueError: no"))
-        storage.set_claim(1, claim)
-    with storage.transaction(write=False):
-        failed, pending = storage.read()
-        assert [storage.claim_on(0), storage.claim_on(1)] == [Claim(), claim]
+def test_storage_keeps_trials_outcomes_and_leases(storage):
+    with storage.write() as contents:
+        contents.append(POINT)
+        contents.append(POINT)
+    with storage.write() as contents:
+        contents.update(0, outcome=Outcome(np.inf, "ValueError: no"))
+        contents.update(1, owner="run-3", deaths=1)
+    failed, pending = storage.read().records
+    assert [(r.owner, r.deaths) for r in (failed, pending)] == [("", 0), ("run-3", 1)]
     assert failed.outcome == Outcome(np.inf, "ValueError: no") and pending.outcome is None
-    assert (pending.point.key, pending.point.row, storage.seed) == (RECORD.point.key, 7, 5)
+    assert (pending.point.key, pending.point.row, storage.seed) == (POINT.key, 7, 5)
 
 
 def test_storage_forgets_a_transaction_that_raised(storage):
-    with storage.transaction(write=True):
-        storage.insert(RECORD, Claim())
-    with pytest.raises(KeyboardInterrupt), storage.transaction(write=True):
-        storage.settle(0, Outcome(1.0))
-        storage.insert(replace(RECORD, id=1), Claim())
-        storage.read()
+    with storage.write() as contents:
+        contents.append(POINT)
+    with pytest.raises(KeyboardInterrupt), storage.write() as contents:
+        contents.update(0, outcome=Outcome(1.0))
+        contents.append(POINT)
         raise KeyboardInterrupt
-    with storage.transaction(write=False):
-        assert [record.state for record in storage.read()] == ["pending"]
+    assert [record.state for record in storage.read().records] == ["pending"]
 
 
 @pytest.fixture
@@ -145,17 +140,51 @@ def test_threads_share_a_budget(plane, path):
     assert warnings.filters == filters
 
 
-def test_only_a_live_owner_keeps_its_trial():
-    me = Owner.this_process()
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as child:
-        other = Owner(me.host, child.pid, run=1)
-        assert Claim(other).taken_by(me) is None
-        assert Claim(replace(other, started=1)).taken_by(me) == Claim(me, 1)  # the id was reused
-        child.communicate(b"\n")
-    assert Claim(other).taken_by(me) == Claim(me, 1)
-    with new_run() as run:
-        assert Claim(run).taken_by(me) is None
-    assert Claim(run).taken_by(me) == Claim(me, 0)
+HOLDERS = {
+    "minimize": "plane.minimize(lambda x: print(flush=True) or input(), storage=sys.argv[2])",
+    "ask": "study = plane.create_study(sys.argv[2]); study.ask(); print(flush=True); input()",
+}
+
+
+@pytest.mark.parametrize(("holder", "deaths"), [("minimize", 1), ("ask", 0)])
+def test_only_a_live_process_keeps_its_trial(plane, path, tmp_path, holder, deaths):
+    (tmp_path / "model").write_bytes(pickle.dumps(plane))
+    code = f"import pickle, sys; plane = pickle.load(open(sys.argv[1], 'rb')); {HOLDERS[holder]}"
+    command = [sys.executable, "-c", code, tmp_path / "model", path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        assert plane.minimize(objective, storage=path).trials[0].state == "pending"
+        child.kill()
+    assert plane.minimize(objective, storage=path).nfev == 12
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("SELECT deaths FROM trials WHERE id = 0").fetchall() == [(deaths,)]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["model", "study.db"]
+
+
+def test_a_running_trial_is_kept_whatever_the_clock_and_the_host_name(plane, path, monkeypatch):
+    def starts_another_run(sample):
+        monkeypatch.setattr("socket.gethostname", lambda: "renamed")
+        monkeypatch.setattr("time.time", lambda: 0.0)
+        monkeypatch.setattr("psutil.Process.create_time", lambda self: 0.0)
+        assert plane.minimize(objective, storage=path).nfev == 11
+        return objective(sample)
+
+    assert plane.minimize(starts_another_run, storage=path).nfev == 12
+
+
+def test_minimize_takes_over_what_its_own_program_asked_for(plane, path):
+    study = plane.create_study(path)
+    study.ask(2)
+    assert plane.minimize(objective, storage=path).nfev == len(study.trials) == 12
+
+
+def test_an_owner_in_a_file_is_never_taken_for_a_path(plane, path, tmp_path):
+    plane.create_study(path).ask()
+    (tmp_path / "study.db-").mkdir()
+    (other := tmp_path / "other.lock").touch()
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE trials SET owner = '/../other'")
+    assert plane.minimize(objective, storage=path).nfev == 12 and other.exists()
 
 
 def test_an_interrupted_run_leaves_its_trial_to_others(plane, path):

@@ -61,7 +61,9 @@ def test_pending_trials_are_distinct_and_may_be_told_in_any_order(study):
     table = pd.DataFrame(study.trials)
     assert table.state[6:].tolist() == ["failed", "pending", "complete", "pending", "complete"]
     assert table.value[[8, 10]].tolist() == [-1, 2] and table["sample"][0].shape == (12,)
-    assert study.result().nfev == 9 and repr(study) == "Study(8 complete, 1 failed, 2 pending)"
+    assert study.result().nfev == 9 and repr(study).startswith(
+        "Study(8 complete, 1 failed, 2 pending)"
+    )
 
 
 def test_a_correction_is_as_if_the_value_had_been_right(study, optimizer):

@@ -14,31 +14,35 @@ from sklearn_lvbo._core.kernels.profiles import PROFILES
 from sklearn_lvbo._core.numerics.linalg import add_jitter
 from sklearn_lvbo._search.acquisition.criteria import ACQUISITIONS, log_expected_improvement
 from sklearn_lvbo._search.features.latent import DISTANCES
+from sklearn_lvbo._search.models import Observations
 from sklearn_lvbo._search.models.gp import GPSurrogate
-from sklearn_lvbo._search.models.surrogate import Observations
-from sklearn_lvbo._search.models.uncertain_inputs import UncertainInputSurrogate, uncertain_inputs
+from sklearn_lvbo._search.models.uncertain_inputs import UncertainInputSurrogate
 from sklearn_lvbo.metrics import approximate_geodesic_distance, hellinger_distance
 
 
+def domain_of(optimizer):
+    return optimizer._options(None, None, None).domain
+
+
 @pytest.fixture(scope="module")
-def space():
+def domain():
     reducer = BayesianGPLVM(3, n_inducing=15, max_iter=60)
-    return LatentBayesOptimizer(reducer, random_state=0).fit(manifold(q=3, noise=0.1))._space()
+    return domain_of(LatentBayesOptimizer(reducer, random_state=0).fit(manifold(q=3, noise=0.1)))
 
 
 def observe(distance, Z, Z_var, y):
-    points, weights = uncertain_inputs(Z, Z_var)
-    described = distance.describe(points.reshape(-1, Z.shape[1])).reshape(*points.shape[:2], -1)
-    return Observations(distance.describe(Z), y, described, weights)
+    """With these variances, in place of the reducer's own."""
+    distance.around = lambda k, offsets: distance.compute(Z[k] + np.sqrt(Z_var[k]) * offsets)
+    return Observations(distance.compute(Z), y, range(len(Z)))
 
 
 @pytest.mark.parametrize("kernel", PROFILES)
 @pytest.mark.parametrize("name", DISTANCES)
 @given(seed=st.integers(0, 10**6), spread=st.sampled_from([0.01, 1, 10]))
-def test_every_kernel_is_symmetric_and_positive_semi_definite(space, name, kernel, seed, spread):
-    rng, distance = np.random.default_rng(seed), DISTANCES[name](space, PROFILES[kernel])
+def test_every_kernel_is_symmetric_and_positive_semi_definite(domain, name, kernel, seed, spread):
+    rng, distance = np.random.default_rng(seed), DISTANCES[name](domain, PROFILES[kernel])
     Z_var = np.exp(rng.normal(-2, 3, (40, 3))) if seed % 2 else None
-    points = distance.describe(spread * rng.normal(size=(40, 3)), Z_var=Z_var)
+    points = distance.compute(spread * rng.normal(size=(40, 3)), Z_var=Z_var)
     theta = distance.prior.mean + rng.normal(size=len(distance.prior.mean))
     K = distance.kernel(theta, points, points)
     np.testing.assert_allclose(K, K.T, atol=1e-10)
@@ -48,8 +52,8 @@ def test_every_kernel_is_symmetric_and_positive_semi_definite(space, name, kerne
 
 @pytest.mark.parametrize("kernel", PROFILES)
 @pytest.mark.parametrize("name", DISTANCES)
-def test_hyperparameter_gradients(space, name, kernel):
-    rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES[kernel])
+def test_hyperparameter_gradients(domain, name, kernel):
+    rng, distance = np.random.default_rng(0), DISTANCES[name](domain, PROFILES[kernel])
     Z = rng.normal(size=(8, 3))
     model = UncertainInputSurrogate(
         distance, observe(distance, Z, rng.random((8, 3)) / 9, Z[:, 0] ** 2)
@@ -63,9 +67,12 @@ def test_hyperparameter_gradients(space, name, kernel):
 
 
 @pytest.mark.parametrize("name", DISTANCES)
-def test_predictions_use_the_kernel_that_was_fitted(space, name):
-    rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES["matern52"])
-    A, B = distance.describe(space.embedding[:9]), distance.describe(space.embedding[9:14])
+def test_predictions_use_the_kernel_that_was_fitted(domain, name):
+    rng, distance = np.random.default_rng(0), DISTANCES[name](domain, PROFILES["matern52"])
+    A, B = (
+        distance.compute(domain.reducer.embedding[:9]),
+        distance.compute(domain.reducer.embedding[9:14]),
+    )
     theta = distance.prior.mean + rng.normal(size=len(distance.prior.mean))
     assert_close(
         distance.kernel(theta, A, B),
@@ -76,64 +83,68 @@ def test_predictions_use_the_kernel_that_was_fitted(space, name):
 
 def test_decoded_distance_learns_whether_shape_or_detail_matters():
     X = np.random.default_rng(0).normal(size=(600, 3)) * [3, 2, 0.5]
-    space = LatentBayesOptimizer(PCA(3)).fit(X)._space()
-    distance, Z = DISTANCES["decoded"](space, PROFILES["matern52"]), space.embedding[:40]
+    domain = domain_of(LatentBayesOptimizer(PCA(3)).fit(X))
+    distance, Z = DISTANCES["decoded"](domain, PROFILES["matern52"]), domain.reducer.embedding[:40]
     for axis in range(3):
         y = np.sin(Z[:, axis] / Z[:, axis].std())
-        model = GPSurrogate(distance, Observations(distance.describe(Z), y))
+        model = GPSurrogate(distance, Observations(distance.compute(Z), y))
         assert model.parameters["theta"][:3].argmin() == axis
 
 
 NO_TREND = [0.0, 0.0, 0.0, -np.inf]
 
 
-def squared_distance(space, name, theta, Z, Z_var=None):
-    distance = DISTANCES[name](space, PROFILES["rbf"])
-    points = distance.describe(Z, Z_var=Z_var)
+def squared_distance(domain, name, theta, Z, Z_var=None):
+    distance = DISTANCES[name](domain, PROFILES["rbf"])
+    points = distance.compute(Z, Z_var=Z_var)
     return -2 * np.log(distance.kernel(np.array(theta), points, points)[0, 1])
 
 
-def test_each_kernel_follows_the_distance_that_it_names(space):
+def test_each_kernel_follows_the_distance_that_it_names(domain):
     Z, Z_var = (
         np.array([[0.1, 0.2, 0.3], [0.11, 0.19, 0.32]]),
         np.array([[0.5] * 3, [0.51, 0.5, 0.48]]),
     )
-    widths, gap = Z_var + space.units**2, Z[0] - Z[1]
+    widths, gap = Z_var + domain.reducer.units**2, Z[0] - Z[1]
     hellinger = hellinger_distance(Z[0], widths[0], Z[1], widths[1])
     jeffreys = 0.5 * np.sum((widths + gap**2) / widths[::-1] - 1)
-    wasserstein = np.sum((gap**2 + np.subtract(*np.sqrt(Z_var)) ** 2) / space.units**2)
+    wasserstein = np.sum((gap**2 + np.subtract(*np.sqrt(Z_var)) ** 2) / domain.reducer.units**2)
     for name, expected in (
         ("hellinger", 8 * hellinger**2),
         ("jeffreys", jeffreys),
         ("wasserstein", wasserstein),
     ):
-        assert squared_distance(space, name, [0.0] * 3, Z, Z_var) == pytest.approx(
+        assert squared_distance(domain, name, [0.0] * 3, Z, Z_var) == pytest.approx(
             expected, rel=1e-3
         )
 
-    pairs = [z + 1e-3 * np.random.default_rng(0).normal(size=(2, 3)) for z in space.embedding[:6]]
-    chords = [np.sum(np.subtract(*space.decode(Z)) ** 2) for Z in pairs]
-    ratios = np.array([squared_distance(space, "decoded", NO_TREND, Z) for Z in pairs]) / chords
+    pairs = [
+        z + 1e-3 * np.random.default_rng(0).normal(size=(2, 3))
+        for z in domain.reducer.embedding[:6]
+    ]
+    chords = [np.sum(np.subtract(*domain.reducer.decode(Z)) ** 2) for Z in pairs]
+    ratios = np.array([squared_distance(domain, "decoded", NO_TREND, Z) for Z in pairs]) / chords
     assert np.ptp(ratios) < 1e-4 * ratios.mean()
-    arcs = [approximate_geodesic_distance(space.metric, *Z) ** 2 for Z in pairs]
+    arcs = [approximate_geodesic_distance(domain.reducer.metric, *Z) ** 2 for Z in pairs]
     assert (
-        np.corrcoef([squared_distance(space, "geodesic", [-3.0], Z) for Z in pairs], arcs)[0, 1]
+        np.corrcoef([squared_distance(domain, "geodesic", [-3.0], Z) for Z in pairs], arcs)[0, 1]
         > 0.99
     )
 
 
 def test_variance_without_reencoding_matches_the_encoders(optimizer):
-    space = optimizer._space()
-    ratio = space.variance(space.embedding) / space.encoded_variance(space.decode(space.embedding))
+    reducer = optimizer._reducer()
+    Z = reducer.embedding
+    ratio = reducer.variance(Z) / reducer.encoded_variance(reducer.decode(Z))
     assert np.quantile(np.abs(ratio - 1), 0.8) < 0.1
 
 
 @pytest.mark.parametrize("name", DISTANCES)
-def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
-    rng, distance = np.random.default_rng(0), DISTANCES[name](space, PROFILES["matern52"])
-    Z, new = space.embedding[:25], distance.describe(space.embedding[25:])
+def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(domain, name):
+    rng, distance = np.random.default_rng(0), DISTANCES[name](domain, PROFILES["matern52"])
+    Z, new = domain.reducer.embedding[:25], distance.compute(domain.reducer.embedding[25:])
     y = np.sin(Z[:, 0]) + Z[:, 1] + 0.1 * rng.normal(size=25)
-    plain = GPSurrogate(distance, Observations(distance.describe(Z), y)).posterior.predict(new)
+    plain = GPSurrogate(distance, Observations(distance.compute(Z), y)).posterior.predict(new)
     gaps = []
     for variance in (0.3, 1e-12):
         model = UncertainInputSurrogate(
@@ -145,7 +156,7 @@ def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
     # What is left above is the optimisers' tolerance and the bound's jitter. So give the exact GP
     # the same hyperparameters, and the same jitter in its Nystrom approximation of the kernel.
     covariance = model.posterior.covariance
-    points = distance.describe(Z)
+    points = distance.compute(Z)
     K = covariance(points, points)
     projection = np.linalg.solve(add_jitter(K), K)
     noisy = K @ projection + model.amplitudes(model.parameters)[1] * np.eye(25)
@@ -156,9 +167,9 @@ def test_uncertain_inputs_give_the_plain_gp_as_variances_vanish(space, name):
 
 
 def test_uncertain_inputs_predict_better_under_large_uneven_input_noise():
-    space = LatentBayesOptimizer(PCA(1)).fit(np.linspace(-2, 2, 50)[:, None])._space()
+    domain = domain_of(LatentBayesOptimizer(PCA(1)).fit(np.linspace(-2, 2, 50)[:, None]))
     distance, new = (
-        DISTANCES["euclidean"](space, PROFILES["matern52"]),
+        DISTANCES["euclidean"](domain, PROFILES["matern52"]),
         np.linspace(-1.8, 1.8, 99)[:, None],
     )
     errors = np.empty((10, 2))
@@ -169,15 +180,15 @@ def test_uncertain_inputs_predict_better_under_large_uneven_input_noise():
         observations = observe(distance, truth + std * rng.normal(size=(50, 1)), std**2, y)
         for k, surrogate in enumerate([GPSurrogate, UncertainInputSurrogate]):
             model = surrogate(distance, observations)
-            mean = model.warp.undo(model.power, *model.posterior.predict(distance.describe(new)))[0]
+            mean = model.warp.undo(model.power, *model.posterior.predict(distance.compute(new)))[0]
             errors[seed, k] = np.sqrt(np.mean((mean - np.sin(3 * new[:, 0])) ** 2))
     assert errors[:, 1].mean() < 0.8 * errors[:, 0].mean()
 
 
-def test_fantasies_keep_the_mean_and_remove_the_doubt(space):
-    distance = DISTANCES["decoded"](space, PROFILES["matern52"])
-    points = distance.describe(space.embedding[:20])
-    model = GPSurrogate(distance, Observations(points[:10], space.embedding[:10, 0]))
+def test_fantasies_keep_the_mean_and_remove_the_doubt(domain):
+    distance = DISTANCES["decoded"](domain, PROFILES["matern52"])
+    points = distance.compute(domain.reducer.embedding[:20])
+    model = GPSurrogate(distance, Observations(points[:10], domain.reducer.embedding[:10, 0]))
     (mean, std), (new_mean, new_std) = (
         model.posterior.predict(points),
         model.posterior.with_fantasies(points[10:13]).predict(points),

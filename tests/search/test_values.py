@@ -10,8 +10,8 @@ from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
-from sklearn_lvbo._search.models.outliers import find_penalties
 from sklearn_lvbo._search.models.warp import Warp
+from sklearn_lvbo._search.objectives.outcome import find_penalties
 
 X, OTHERS = np.split(manifold(noise=0.01), [60])
 PLANE = LatentBayesOptimizer(PCA(2)).fit(X)

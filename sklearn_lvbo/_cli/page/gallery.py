@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 from PIL import Image
 
 from ..._pictures import WORKING_SIDE, open_picture, picture_format, pixels_and_opacity
-from ..._search.optimizer import LatentBayesOptimizer
 from ..._search.study.trial import Trial
 from ..inputs import as_image, to_eight_bits
 from ..summary import legible
@@ -79,10 +78,10 @@ class Files:
 
 
 class Rows:
-    """The rows of an array, each with a name."""
+    """The rows of an array, each with a name. ``levels`` are black and white."""
 
-    def __init__(self, model: LatentBayesOptimizer, names: Sequence[str]) -> None:
-        self._model = model
+    def __init__(self, levels: tuple[float, float], names: Sequence[str]) -> None:
+        self._levels = levels
         self._names = names
 
     def name(self, trial: Trial) -> str:
@@ -90,7 +89,7 @@ class Rows:
         return self._names[trial.index]
 
     def picture(self, trial: Trial) -> Picture:
-        return _as_png(as_image(trial.sample, self._model))
+        return _as_png(as_image(trial.sample, *self._levels))
 
     def deliver(self, trial: Trial) -> str:
         return self.name(trial)
@@ -99,16 +98,16 @@ class Rows:
 class Generated:
     """New pictures, of which the answer is saved to ``out``."""
 
-    def __init__(self, model: LatentBayesOptimizer, out: Path) -> None:
-        self._model = model
+    def __init__(self, levels: tuple[float, float], out: Path) -> None:
+        self._levels = levels
         self._out = out
 
     def name(self, trial: Trial) -> str:
         return f"Picture {trial.id + 1}"
 
     def picture(self, trial: Trial) -> Picture:
-        return _as_png(as_image(trial.sample, self._model))
+        return _as_png(as_image(trial.sample, *self._levels))
 
     def deliver(self, trial: Trial) -> str:
-        as_image(trial.sample, self._model).save(self._out)
+        as_image(trial.sample, *self._levels).save(self._out)
         return f"Saved {legible(self._out)}"

@@ -81,7 +81,7 @@ def _openpyxl() -> Any:
     try:
         import openpyxl
     except ImportError:
-        raise ValueError('Workbooks need an extra: pip install "sklearn_lvbo[xlsx]".') from None
+        raise ValueError("Workbooks need openpyxl: pip install openpyxl.") from None
     return openpyxl
 
 

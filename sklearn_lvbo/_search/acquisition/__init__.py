@@ -1,1 +1,131 @@
 """What one more evaluation is worth."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._core import Array
+from ..models import Posterior
+from ..models.gp import GPPosterior
+from ..models.model import Fit, Fitter, Model
+from ..objectives.history import History
+from ..objectives.pareto import is_on_front
+from ..space import SearchSpace
+from .criteria import Criterion, Scores, log_chance_within
+from .hypervolume import HypervolumeImprovement
+from .success import SuccessModel
+
+# The reference point lies this far beyond the front's worst values, in warped units, where a
+# typical value lies 1 above the best. With less, a short piece of the front never grows its ends.
+_ROOM = 2.0
+
+
+class Acquisition:
+    """The log of the improvement, times the chances of meeting each limit and of success.
+
+    Until some trial meets the limits there is nothing to improve on, and the chances alone count.
+    """
+
+    def __init__(self, model: Model, criterion: Criterion, success: SuccessModel | None) -> None:
+        self.model = model
+        self._posteriors = [self._with_fantasies(k, fit) for k, fit in enumerate(model.fits)]
+        outputs = list(zip(model.history.objective.outputs, model.fits, strict=True))
+        self._limits = {
+            k: np.sort(fit.warped(output.sign * np.array([output.low, output.high])))
+            for k, (output, fit) in enumerate(outputs)
+            if output.is_limited
+        }
+        self._targets = [
+            None if output.target is None else float(fit.warped(output.target))
+            for output, fit in outputs
+            if output.aim is not None
+        ]
+
+        # Each term scores the predictions of some posteriors, and the acquisition is their sum.
+        self._terms: list[tuple[int | slice, Callable[[Array, Array], Scores]]] = [
+            (k, partial(log_chance_within, low=low, high=high))
+            for k, (low, high) in self._limits.items()
+        ]
+        if len(front := self._front()) and self._targets == [None]:
+            self._terms.append((0, partial(criterion, incumbent=front.min())))
+        elif len(front):
+            improvement = HypervolumeImprovement(front, front.max(axis=0) + _ROOM, self._targets)
+            self._terms.append((slice(len(self._targets)), improvement))
+        if success is not None:
+            self._terms.append((len(self._posteriors), success.log_weight))
+            self._posteriors.append(success.posterior)
+
+    def _with_fantasies(self, output: int, fit: Fit) -> Posterior:
+        """Certain at the trials that have no sound value, so that proposals keep away."""
+        history = self.model.history
+        unfitted = history.running | (~history.pending & ~history.measured[:, output])
+        unfitted[fit.outliers] = True
+        posterior = fit.surrogate.posterior
+        return posterior.with_fantasies(self.model.F[unfitted]) if unfitted.any() else posterior
+
+    def _front(self) -> Array:
+        """Warped costs, with those of the running trials that are expected to meet the limits."""
+        model = self.model
+        history = model.history
+        leaders = history.front(model.costs)
+        estimates = model.estimates[leaders if len(leaders) or self._limits else model.ranking[:1]]
+        if history.running.any():
+            running = model.F[history.running]
+            expected = np.column_stack(
+                [f.surrogate.posterior.predict(running)[0] for f in model.fits]
+            )
+            for k, (low, high) in self._limits.items():
+                expected = expected[(low <= expected[:, k]) & (expected[:, k] <= high)]
+            estimates = np.vstack([estimates, expected])
+        pairs = zip(estimates.T, self._targets, strict=False)
+        costs = np.column_stack([y if aim is None else np.abs(y - aim) for y, aim in pairs])
+        costs = costs[np.isfinite(costs).all(axis=1)]
+        return costs[is_on_front(costs)]
+
+    def _score(self, predictions: list[Any]) -> Scores:
+        means, stds = (np.column_stack([own[part] for own in predictions]) for part in (0, 1))
+        total = Scores(np.zeros(len(means)), np.zeros_like(means), np.zeros_like(stds))
+        for columns, term in self._terms:
+            scores = term(means[:, columns], stds[:, columns])
+            total.values[:] += scores.values
+            total.d_mean[:, columns] += scores.d_mean
+            total.d_std[:, columns] += scores.d_std
+        return total
+
+    def __call__(self, F: Array) -> Array:
+        """The score of each row of features."""
+        return self._score([posterior.predict(F) for posterior in self._posteriors]).values
+
+    def at(self, space: SearchSpace, U: Array) -> Array:
+        """The score of each point of a space."""
+        return self(space.features(self.model.features, U))
+
+    def with_gradient(self, F: Array) -> tuple[Array, Array]:
+        """The scores, and their gradients for the features. The surrogates must be GPs."""
+        predictions = []
+        for posterior in self._posteriors:
+            assert isinstance(posterior, GPPosterior)
+            predictions.append(posterior.predict_with_backward(F))
+        scores, d_means, d_stds = self._score(predictions)
+        parts = zip(predictions, d_means.T, d_stds.T, strict=True)
+        return scores, np.sum([backward(*slopes) for (_, _, backward), *slopes in parts], axis=0)
+
+
+class Acquirer:
+    """Makes the acquisition of a history. Its caches never change the result."""
+
+    def __init__(self, fitter: Fitter, criterion: Criterion) -> None:
+        self.fitter = fitter
+        self.criterion = criterion
+        self._last: Acquisition | None = None
+        self._success: SuccessModel | None = None
+
+    def __call__(self, history: History) -> Acquisition:
+        if self._last is None or self._last.model.history is not history:
+            model = self.fitter(history)
+            if self._last is None or self._last.model.fits is not model.fits:
+                self._success = SuccessModel.of(model)
+            self._last = Acquisition(model, self.criterion, self._success)
+        return self._last

@@ -1,23 +1,21 @@
-"""What one more evaluation is worth, in logs so that far candidates are still told apart."""
+"""Scores of Gaussian predictions, in logs so that far candidates are still told apart."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import erfcx, log_ndtr, ndtr
 
 from ..._core import Array
 from ..._core.numerics.linalg import LOG_2PI
-from ..models.gp import GPPosterior
-from ..models.success import SuccessModel, log_ndtr_slope
-from ..models.surrogate import Posterior
 
 _PI_MARGIN = 0.05  # of a typical value's excess; without it PI takes ever smaller steps
 LCB_DEVIATIONS = 1.96
 _LCB_RESOLUTION = 0.01  # of a typical excess; gains well above it are scored by their log
 _FAR_TAIL = -1e3  # in deviations; below it the exact gain cancels, and its limit is used
 _NO_DENSITY = 30.0  # in deviations; exp is slow where its result is subnormal
+_LEAST_CHANCE = 1e-12  # as a share of the tail in which a narrow limit lies
+_FAR_END = 1e6  # deviations; stands for an open end
 
 
 class Scores(NamedTuple):
@@ -29,7 +27,12 @@ class Scores(NamedTuple):
 
 
 # From the predictive mean, the deviation and the incumbent's value: scores to maximise.
-Criterion = Callable[[Array, Array, float], Scores]
+Criterion = Callable[..., Scores]
+
+
+def log_ndtr_slope(z: Array) -> Array:
+    """The derivative of the log of the normal distribution function."""
+    return np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
 
 
 def log_expected_improvement(mean: Array, std: Array, incumbent: float | Array) -> Scores:
@@ -60,42 +63,22 @@ def lower_confidence_bound(mean: Array, std: Array, incumbent: float) -> Scores:
     return Scores(np.arcsinh(gain / _LCB_RESOLUTION), -slope, LCB_DEVIATIONS * slope)
 
 
+def log_chance_within(mean: Array, std: Array, low: float, high: float) -> Scores:
+    """The log chance that a Gaussian lies between two ends, of which one may be infinite."""
+    # By symmetry, work in the lower tail, where the distribution function keeps its digits.
+    sign = np.where(mean - low < high - mean, -1, 1)
+    ends = sign * (np.array([[low], [high]]) - mean) / std
+    near = ends.max(axis=0)
+    far = np.maximum(ends.min(axis=0), np.minimum(near, 0) - _FAR_END)
+    share = np.maximum(-np.expm1(log_ndtr(far) - log_ndtr(near)), _LEAST_CHANCE)
+    values = log_ndtr(near) + np.log(share)
+    at_near = log_ndtr_slope(near) / share
+    at_far = at_near * np.exp(np.minimum(near**2 - far**2, 0) / 2)
+    return Scores(values, sign * (at_far - at_near) / std, (far * at_far - near * at_near) / std)
+
+
 ACQUISITIONS: dict[str, Criterion] = {
     "ei": log_expected_improvement,
     "pi": log_probability_of_improvement,
     "lcb": lower_confidence_bound,
 }
-
-
-class Acquisition(Protocol):
-    """The score that a strategy maximises, and that ``plot_acquisition`` draws."""
-
-    def __call__(self, points: Array) -> Array:
-        """The score of each described point."""
-
-    def with_gradient(self, points: Array) -> tuple[Array, Array]:
-        """The scores, and their gradients for the points. The surrogates must be GPs."""
-
-
-@dataclass(frozen=True)
-class PlainAcquisition:
-    """A criterion for one output, weighted by the chance of success."""
-
-    criterion: Criterion
-    posterior: Posterior
-    incumbent: float
-    success: SuccessModel | None
-
-    def __call__(self, points: Array) -> Array:
-        scores = self.criterion(*self.posterior.predict(points), self.incumbent).values
-        return scores if self.success is None else scores + self.success.log_weight(points)
-
-    def with_gradient(self, points: Array) -> tuple[Array, Array]:
-        assert isinstance(self.posterior, GPPosterior)
-        mean, std, backward = self.posterior.predict_with_backward(points)
-        scores, d_mean, d_std = self.criterion(mean, std, self.incumbent)
-        gradients = backward(d_mean, d_std)
-        if self.success is None:
-            return scores, gradients
-        weights, d_weights = self.success.log_weight_with_gradient(points)
-        return scores + weights, gradients + d_weights

@@ -71,7 +71,7 @@ class HypervolumeImprovement:
         lower = lower._replace(values=np.where(closed, lower.values, -np.inf))
         return _log_difference([upper, lower], (1, -1))
 
-    def _score_block(self, means: Array, stds: Array, with_slopes: bool) -> Scores:
+    def _score_block(self, means: Array, stds: Array) -> Scores:
         sides = [self._log_sides(means[:, k], stds[:, k], k) for k in range(len(self._targets))]
         of_boxes = [np.ravel(places) for _, places in self._sides]
         logs = sum(side.values[:, own] for side, own in zip(sides, of_boxes, strict=True))
@@ -80,15 +80,15 @@ class HypervolumeImprovement:
         total = weights.sum(axis=1)
         d_means = np.zeros_like(means)
         d_stds = np.zeros_like(stds)
-        for k in range(len(sides) if with_slopes else 0):
+        for k in range(len(sides)):
             d_means[:, k] = (weights * sides[k].d_mean[:, of_boxes[k]]).sum(axis=1) / total
             d_stds[:, k] = (weights * sides[k].d_std[:, of_boxes[k]]).sum(axis=1) / total
         return Scores(largest + np.log(total), d_means, d_stds)
 
-    def __call__(self, means: Array, stds: Array, with_slopes: bool = True) -> Scores:
-        """The log improvement of each row, and its derivatives if asked."""
+    def __call__(self, means: Array, stds: Array) -> Scores:
+        """The log improvement of each row, and its derivatives."""
         parts = [
-            self._score_block(means[rows], stds[rows], with_slopes)
+            self._score_block(means[rows], stds[rows])
             for rows in blocks(len(means), _BLOCK_VALUES // self._n_boxes)
         ]
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))

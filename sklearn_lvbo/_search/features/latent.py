@@ -1,125 +1,134 @@
-"""How a surrogate compares points: what it knows of each, and its kernel on that."""
+"""The feature maps of a latent search: one for each value of the option ``distance``."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ..._core import Array
 from ..._core.kernels.correlations import ByAxis, ByBand, Correlation
 from ..._core.kernels.gaussians import HellingerKernel, JeffreysKernel, LocalCovarianceKernel
 from ..._core.kernels.profiles import Profile
-from ..._core.kernels.trend import WithTrend
 from ..._core.numerics.linalg import add_diagonal, spread_indices
-from ..space.reducer import LatentSpace
+from ..objectives.history import History
+from ..space.domain import Domain
+from ..space.point import Point, Points
+from . import FeatureMap
 
-_SHARED_LENGTH_STD = 0.5  # how far all log length scales may move together
-_TREND_PRIOR = (0.0, 0.7)  # the mean and deviation of the log of the trend's amplitude
 _LANDMARKS = 16  # the fewest columns that a regressor without a kernel gets
 _FRAME_ROWS = 256  # enough to find the decoded samples' leading axes
 _BAND_ENDS = (0.5, 0.9)
 _AVERAGE_METRIC_SHARE = 0.3  # keeps a flat spot from reaching across the whole space
 
 
-class Prior(NamedTuple):
-    """A Gaussian prior on a kernel's theta. These priors are heuristics, tuned on benchmarks."""
-
-    mean: Array
-    precision: Array
-
-    @classmethod
-    def of_lengths(cls, count: int, mean: float, own_std: float) -> "Prior":
-        """Log length scales that may move together, and each by ``own_std`` from the others."""
-        covariance = _SHARED_LENGTH_STD**2 + own_std**2 * np.eye(count)
-        return cls(np.full(count, mean), np.linalg.inv(covariance))
-
-    def extended(self, mean: float, std: float) -> "Prior":
-        """With one more parameter, independent of the others."""
-        return Prior(np.append(self.mean, mean), block_diag(self.precision, std**-2))
-
-    def tilted(self, direction: Array, mean: float, std: float) -> "Prior":
-        """With an uncertain multiple of a direction added to the parameters."""
-        covariance = np.linalg.inv(self.precision) + std**2 * np.outer(direction, direction)
-        return Prior(self.mean + mean * direction, np.linalg.inv(covariance))
-
-
-class Distance(ABC):
-    """Describes each point by a row of numbers, and holds the kernel between such rows.
-
-    ``real_samples`` says that some points' samples are not what their latents decode to.
-    """
+class LatentFeatures(FeatureMap):
+    """``real_samples`` says that some samples are not what their latents decode to."""
 
     _has_trend = False
-    _log_length = -0.8  # the prior's mean, where the training latents have a variance of one
+    _log_length = -0.8
     _own_length_std = 0.3
+    _kernel_class: type[Correlation] = ByAxis
 
-    def __init__(self, space: LatentSpace, profile: Profile, real_samples: bool = False) -> None:
-        self.space = space
+    def __init__(
+        self, domain: Domain, profile: Profile, reencode: bool = False, real_samples: bool = False
+    ) -> None:
+        assert domain.reducer is not None
+        self.name = type(self).__name__.lower()
+        self.reducer = domain.reducer
         self.real_samples = real_samples
-        self._correlation = self._make_kernel(profile)
-        count = self._correlation.n_parameters
-        self.kernel = self._correlation
-        self.prior = Prior.of_lengths(count, self._log_length, self._own_length_std)
-        if self._has_trend:
-            self.kernel = WithTrend(self.kernel)
-            self.prior = self.prior.extended(*_TREND_PRIOR)
+        self._reencode = reencode
+        self._trials: dict[bytes, Array] = {}
+        self._moved: dict[bytes, Array] = {}
+        super().__init__(domain, self._make_kernel(profile))
+
+    def _make_kernel(self, profile: Profile) -> Correlation:
+        return self._kernel_class(profile, self.reducer.n_components)
 
     @abstractmethod
-    def _make_kernel(self, profile: Profile) -> Correlation: ...
-
-    @abstractmethod
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+    def compute(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         """A row for each latent point. X and Z_var are its sample and variance, where known."""
+
+    def transform(self, X: Array, Z: Array | None = None) -> Array:
+        return self.compute(self.reducer.encode(X) if Z is None else Z, X)
+
+    @cached_property
+    def for_real_samples(self) -> "LatentFeatures":
+        if self.real_samples:
+            return self
+        return type(self)(self.domain, self.kernel.profile, self._reencode, real_samples=True)
+
+    def adapted(self, history: History) -> FeatureMap:
+        finished = (history.points[k] for k in np.flatnonzero(~history.pending))
+        return self if all(point.is_decoded for point in finished) else self.for_real_samples
+
+    def _encoded_variance(self, point: Point) -> Array | None:
+        return self.reducer.encoded_variance(point.sample[None]) if self._reencode else None
+
+    def of_trials(self, trials: Points) -> Array:
+        # One point at a time, so that a reopened study rounds exactly as the first run did.
+        for point in (point for point in trials.points if point.key not in self._trials):
+            Z_var = self._encoded_variance(point)
+            (self._trials[point.key],) = self.compute(point.latent[None], point.sample[None], Z_var)
+        return np.array([self._trials[point.key] for point in trials.points])
+
+    def around(self, point: Point, offsets: Array) -> Array:
+        """The features at offsets from a trial, in deviations of its latent. The first is zero."""
+        if point.key not in self._moved:
+            Z_var = self._encoded_variance(point)
+            variance = self.reducer.variance(point.latent[None]) if Z_var is None else Z_var
+            Z = point.latent + np.sqrt(variance) * offsets
+            X = self.reducer.decode(Z) if self.real_samples else None
+            self._moved[point.key] = self.compute(
+                Z,
+                None if X is None else point.sample + X - X[0],
+                None if Z_var is None else np.repeat(Z_var, len(Z), axis=0),
+            )
+        return self._moved[point.key]
 
     @cached_property
     def _reference(self) -> Array:
-        return self.describe(self.space.reference)
+        return self.compute(self.reducer.reference)
 
     @cached_property
     def _reference_order(self) -> Array:
-        return np.argsort(self.space.reference[:, 0])
+        return np.argsort(self.reducer.reference[:, 0])
 
-    def describe_candidates(self, Z: Array) -> Array:
-        """As ``describe``. The reference latents recur at every step, so theirs are looked up."""
-        reference = self.space.reference
+    def of_latents(self, Z: Array) -> Array:
+        """The reference latents recur at every step, so theirs are looked up."""
+        reference = self.reducer.reference
         places = np.searchsorted(reference[:, 0], Z[:, 0], sorter=self._reference_order)
         rows = self._reference_order.take(places, mode="clip")
-        described = self._reference[rows]
+        F = self._reference[rows]
         unknown = (reference[rows] != Z).any(axis=1)
         if unknown.any():
-            described[unknown] = self.describe(Z[unknown])
-        return described
+            F[unknown] = self.compute(Z[unknown])
+        return F
 
-    def coordinates(self, described: Array) -> Array:
-        """Columns for a regressor without a kernel: the distances to fixed training points."""
-        count = max(_LANDMARKS, 2 * self.space.n_components)
+    def for_regressor(self, F: Array) -> Array:
+        """The distances to fixed training points."""
+        count = max(_LANDMARKS, 2 * self.reducer.n_components)
         landmarks = self._reference[spread_indices(len(self._reference), count)]
         # Long length scales, so that far landmarks still tell points apart.
         theta = np.full(self._correlation.n_parameters, self._log_length + 1)
-        return np.sqrt(np.maximum(1 - self._correlation(theta, described, landmarks), 0))
+        return np.sqrt(np.maximum(1 - self._correlation(theta, F, landmarks), 0))
 
     def _standard(self, Z: Array) -> Array:
-        return (Z - self.space.centre) / self.space.units
+        return (Z - self.reducer.centre) / self.reducer.units
 
     def _standard_variance(self, Z: Array, Z_var: Array | None) -> Array:
-        variance = self.space.variance(Z) if Z_var is None else Z_var
-        return variance / self.space.units**2
+        variance = self.reducer.variance(Z) if Z_var is None else Z_var
+        return variance / self.reducer.units**2
 
 
-class Euclidean(Distance):
+class Euclidean(LatentFeatures):
     """Between latent means, with a length scale for each axis (Siddique 2018, eq. 37)."""
 
-    def _make_kernel(self, profile: Profile) -> Correlation:
-        return ByAxis(profile, self.space.n_components)
-
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+    def compute(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         return self._standard(Z)
 
-    def coordinates(self, described: Array) -> Array:
-        return described * self.space.units + self.space.centre
+    def for_regressor(self, F: Array) -> Array:
+        return F * self.reducer.units + self.reducer.centre
 
 
 class Bands:
@@ -153,7 +162,7 @@ class Bands:
         return d_rest + (d_scores - d_rest @ self.axes.T) @ self.axes
 
 
-class Decoded(Distance):
+class Decoded(LatentFeatures):
     """Between decoded samples in the scaled space: the chord under the geodesic."""
 
     _has_trend = True
@@ -161,66 +170,60 @@ class Decoded(Distance):
     _own_length_std = 0.6
 
     def _make_kernel(self, profile: Profile) -> Correlation:
-        reference = self.space.reference
+        reference = self.reducer.reference
         frame = reference[spread_indices(len(reference), _FRAME_ROWS)]
         self._bands = Bands(self._features(frame), _BAND_ENDS)
         return ByBand(profile, self._bands.columns)
 
     def _features(self, Z: Array) -> Array:
-        return self.space.scaled_samples(Z) if self.real_samples else self.space.features(Z)
+        return self.reducer.scaled_samples(Z) if self.real_samples else self.reducer.features(Z)
 
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+    def compute(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         if self.real_samples and X is not None:
-            return self._bands.split(self.space.scaler.forward(X))
+            return self._bands.split(self.reducer.scaler.forward(X))
         return self._bands.split(self._features(Z))
 
 
-class Wasserstein(Distance):
+class Wasserstein(LatentFeatures):
     """The 2-Wasserstein distance: for diagonal Gaussians, Euclidean in mean and deviation."""
 
-    def _make_kernel(self, profile: Profile) -> Correlation:
-        return ByAxis(profile, self.space.n_components)
-
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+    def compute(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         return np.hstack([self._standard(Z), np.sqrt(self._standard_variance(Z, Z_var))])
 
 
-class Hellinger(Distance):
+class Hellinger(LatentFeatures):
     """The Hellinger distance between the latents' Gaussians."""
 
-    def _make_kernel(self, profile: Profile) -> Correlation:
-        return HellingerKernel(profile, self.space.n_components)
+    _kernel_class: type[Correlation] = HellingerKernel
 
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+    def compute(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         return np.hstack([self._standard(Z), self._standard_variance(Z, Z_var)])
 
 
 class Jeffreys(Hellinger):
     """The symmetrised Kullback-Leibler divergence between the same Gaussians."""
 
-    def _make_kernel(self, profile: Profile) -> Correlation:
-        return JeffreysKernel(profile, self.space.n_components)
+    _kernel_class = JeffreysKernel
 
 
-class Geodesic(Distance):
+class Geodesic(LatentFeatures):
     """Under the reducer's metric, with each point's inverse metric as its covariance.
 
     Siddique (2018), eq. 43, averages the metrics and gives an indefinite kernel. Averaging their
     inverses agrees with it for near points, and is valid.
     """
 
-    def _make_kernel(self, profile: Profile) -> Correlation:
-        return LocalCovarianceKernel(profile, self.space.n_components)
+    _kernel_class = LocalCovarianceKernel
 
     def _standard_metric(self, Z: Array) -> Array:
-        return self.space.information(Z) * np.outer(self.space.units, self.space.units)
+        return self.reducer.information(Z) * np.outer(self.reducer.units, self.reducer.units)
 
     @cached_property
     def _average_metric(self) -> float:
-        metrics = self._standard_metric(self.space.few_references)
+        metrics = self._standard_metric(self.reducer.few_references)
         return float(np.einsum("nii->ni", metrics).mean()) or 1.0
 
-    def describe(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
+    def compute(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         local = self._standard_metric(Z) / self._average_metric
         G = add_diagonal((1 - _AVERAGE_METRIC_SHARE) * local, _AVERAGE_METRIC_SHARE)
         covariance = np.linalg.inv(G).reshape(len(Z), -1)
@@ -228,7 +231,7 @@ class Geodesic(Distance):
         return np.column_stack([self._standard(Z), covariance, logdet])
 
 
-DISTANCES: dict[str, type[Distance]] = {
+DISTANCES: dict[str, type[LatentFeatures]] = {
     "decoded": Decoded,
     "euclidean": Euclidean,
     "hellinger": Hellinger,

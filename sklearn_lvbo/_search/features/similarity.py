@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from ..._core import Array
 from ..._core.numerics.linalg import row_dots, squared_distances
 from ..._core.numerics.parallel import blocks
-from ..space.schema import Form
+from ..space.schema import Schema
 
 VALUES = "values"
 PRESENCE = "presence"
@@ -27,15 +27,15 @@ _FITTED_ROWS = 2000  # enough for the principal axes
 _FITTED_VALUES = 4_000_000
 _SPACING_ROWS = 64
 _SAME_ROW = 1e-12  # of a row's squared length; less is rounding
-_BLUR = 0.1  # of the squared distance between neighbours: nobody judges anything finer
+_BLUR = 0.1  # of the squared distance between neighbours; a person sees no finer difference
 
 Transform = Callable[[Array], Array]
 
 
-def _picture_shape(form: Form) -> tuple[int, int] | None:
+def _picture_shape(schema: Schema) -> tuple[int, int] | None:
     """The height and width, if samples are pictures. Flat ones without names must be square."""
-    shape = form.shape
-    if len(shape) == 1 and form.named is None and isqrt(shape[0]) ** 2 == shape[0]:
+    shape = schema.shape
+    if len(shape) == 1 and schema.named is None and isqrt(shape[0]) ** 2 == shape[0]:
         shape = (isqrt(shape[0]),) * 2
     if len(shape) < 2 or min(shape[:2]) < _SMALLEST_PICTURE:
         return None
@@ -57,7 +57,7 @@ def _edges(X: Array, height: int, width: int) -> Array:
     return np.hstack(cells).reshape(len(X), -1)
 
 
-def _transforms(some: Array, form: Form) -> dict[str, Transform]:
+def _transforms(some: Array, schema: Schema) -> dict[str, Transform]:
     ground = mode(some[:_SPACING_ROWS], axis=None).mode
 
     def presence(X: Array) -> Array:
@@ -68,13 +68,13 @@ def _transforms(some: Array, form: Form) -> dict[str, Transform]:
         return (X - ground) / np.where(lengths > 0, lengths, 1)
 
     transforms: dict[str, Transform] = {VALUES: np.copy, PRESENCE: presence, PATTERN: pattern}
-    picture = _picture_shape(form)
-    if picture is not None and some.shape[1] == prod(form.shape):
+    picture = _picture_shape(schema)
+    if picture is not None and some.shape[1] == prod(schema.shape):
         transforms[EDGES] = lambda X: _edges(X, *picture)
     return transforms
 
 
-class Likeness:
+class Similarity:
     """One transform of a catalogue's scaled rows, reduced to its principal axes."""
 
     def __init__(self, transform: Transform, rows: Array, some: Array) -> None:
@@ -105,9 +105,9 @@ class Likeness:
         return np.maximum(squares, 0, out=squares) + self._blur
 
 
-def likenesses_of(rows: Array, form: Form) -> dict[str, Likeness]:
+def similarities_of(rows: Array, schema: Schema) -> dict[str, Similarity]:
     """Those that apply to a catalogue's rows, which are in the scaled space."""
     count = min(_FITTED_ROWS, max(_FITTED_VALUES // rows.shape[1], 2 * _MOST_AXES))
     some = rows[np.random.default_rng(0).permutation(len(rows))[:count]]
-    transforms = _transforms(some, form)
-    return {name: Likeness(transform, rows, some) for name, transform in transforms.items()}
+    transforms = _transforms(some, schema)
+    return {name: Similarity(transform, rows, some) for name, transform in transforms.items()}

@@ -1,1 +1,49 @@
-"""What the trials say: surrogates, the warp, the chance of success and the acquisition."""
+"""Surrogates: from features and values to a posterior."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from ..._core import Array
+from ..features import FeatureMap
+from ..space.point import Point
+from .warp import Warp
+
+# The warp takes a typical value to this, so it is every surrogate's prior mean.
+TYPICAL_VALUE = 1.0
+
+
+class Observations(NamedTuple):
+    """The features and the values of some points."""
+
+    F: Array
+    y: Array
+    points: Sequence[Point] = ()
+
+
+class Posterior(Protocol):
+    """A belief about a warped output, given features."""
+
+    def predict(self, F: Array) -> tuple[Array, Array]:
+        """The mean and the deviation, without noise."""
+
+    def with_fantasies(self, F: Array) -> "Posterior":
+        """The belief if its own mean were observed at these points: as before, but surer there."""
+
+
+class Surrogate(Protocol):
+    """A fitted model of one output."""
+
+    warp: Warp
+    power: float
+
+    @property
+    def posterior(self) -> Posterior:
+        """Its belief."""
+
+    @property
+    def scatter(self) -> float:
+        """The deviation that no smooth function explains, in warped units; zero unless clear."""
+
+
+# Takes the feature map, the observations and a seed.
+SurrogateFactory = Callable[[FeatureMap, Observations, int], Surrogate]

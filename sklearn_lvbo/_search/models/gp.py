@@ -11,8 +11,8 @@ from ..._core.gp.exact import marginal_likelihood
 from ..._core.kernels.correlations import Correlation
 from ..._core.numerics.linalg import add_diagonal, inverse_factor, row_dots, spread_indices
 from ..._core.numerics.optimize import Parameters, minimize_scaled
-from ..features.latent import Distance
-from .surrogate import TYPICAL_VALUE, Observations
+from ..features import FeatureMap
+from . import TYPICAL_VALUE, Observations
 from .warp import Warp
 
 BIAS = 1.0  # the prior variance of a constant, in signal variances
@@ -71,26 +71,26 @@ class GPPosterior:
     weights: Array
     root: Array
 
-    def _moments(self, points: Array, K: Array, explained: Array) -> tuple[Array, Array]:
-        variance = self.covariance.diagonal(points) - row_dots(explained, explained)
+    def _moments(self, F: Array, K: Array, explained: Array) -> tuple[Array, Array]:
+        variance = self.covariance.diagonal(F) - row_dots(explained, explained)
         floor = _LEAST_VARIANCE * self.covariance.signal
         return TYPICAL_VALUE + K @ self.weights, np.sqrt(np.maximum(variance, floor))
 
-    def predict(self, points: Array) -> tuple[Array, Array]:
-        K = self.covariance(points, self.support)
-        return self._moments(points, K, K @ self.root)
+    def predict(self, F: Array) -> tuple[Array, Array]:
+        K = self.covariance(F, self.support)
+        return self._moments(F, K, K @ self.root)
 
     def predict_with_backward(
-        self, points: Array
+        self, F: Array
     ) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
-        """The mean, the deviation, and a map from their gradients to that for the points."""
+        """The mean, the deviation, and a map from their gradients to that for the features."""
         covariance = self.covariance
         correlation, kernel_backward = covariance.kernel.with_input_backward(
-            covariance.theta, points, self.support
+            covariance.theta, F, self.support
         )
         K = covariance.signal * (correlation + BIAS)
         explained = K @ self.root
-        mean, std = self._moments(points, K, explained)
+        mean, std = self._moments(F, K, explained)
 
         def backward(d_mean: Array, d_std: Array) -> Array:
             d_variance = d_std / (2 * std)
@@ -99,16 +99,16 @@ class GPPosterior:
 
         return mean, std, backward
 
-    def with_fantasies(self, points: Array) -> "GPPosterior":
-        explained = self.covariance(points, self.support) @ self.root
-        left = with_rounding_noise(self.covariance(points, points)) - explained @ explained.T
+    def with_fantasies(self, F: Array) -> "GPPosterior":
+        explained = self.covariance(F, self.support) @ self.root
+        left = with_rounding_noise(self.covariance(F, F)) - explained @ explained.T
         corner = inverse_factor(add_diagonal(left, _FANTASY_NOISE * self.covariance.signal)).T
         above = -self.root @ explained.T @ corner
-        below = np.zeros((len(points), self.root.shape[1]))
+        below = np.zeros((len(F), self.root.shape[1]))
         return replace(
             self,
-            support=np.vstack([self.support, points]),
-            weights=np.append(self.weights, np.zeros(len(points))),
+            support=np.vstack([self.support, F]),
+            weights=np.append(self.weights, np.zeros(len(F))),
             root=np.block([[self.root, above], [below, corner]]),
         )
 
@@ -121,16 +121,14 @@ class GPSurrogate:
 
     _noise_floor = 1e-8  # of the signal variance
     _steps: Mapping[str, float] = STEPS
-    _max_iter = 15
-    _tuning_rows = 128  # enough to set a few hyperparameters; predictions use every trial
 
-    def __init__(self, distance: Distance, observations: Observations, seed: int = 0) -> None:
-        self.kernel = distance.kernel
-        self.prior = distance.prior
+    def __init__(self, features: FeatureMap, observations: Observations, seed: int = 0) -> None:
+        self.features = features
+        self.kernel = features.kernel
+        self.prior = features.prior
         self.warp = Warp(observations.y)
-        self._rows = spread_indices(len(observations.y), self._tuning_rows)
-        tuning_points = observations.points[self._rows]
-        self._pairs = self.kernel.pair(tuning_points, tuning_points)
+        self._rows = spread_indices(len(observations.y), features.tuning_rows)
+        self._pairs = self.kernel.pair(observations.F[self._rows], observations.F[self._rows])
 
         start = {name: np.array(value) for name, value in _START.items()}
         self.parameters = self._optimize(start | {"theta": self.prior.mean}, self._steps)
@@ -145,7 +143,9 @@ class GPSurrogate:
     def _optimize(self, start: Parameters, steps: Mapping[str, float]) -> Parameters:
         shrink = min(1.0, (_STEP_TRIALS / len(self._rows)) ** 0.5)
         steps = {name: shrink * step for name, step in steps.items()}
-        return minimize_scaled(self.objective, start, steps, max_iter=self._max_iter, tol=TOLERANCE)
+        return minimize_scaled(
+            self.objective, start, steps, max_iter=self.features.tuning_steps, tol=TOLERANCE
+        )
 
     def _with_priors(
         self, parameters: Parameters, likelihood: float, gradients: Parameters
@@ -191,10 +191,10 @@ class GPSurrogate:
         """The posterior given all the observations, at the current hyperparameters."""
         covariance = self._covariance()
         _, noise = self.amplitudes(self.parameters)
-        K = with_rounding_noise(covariance(observations.points, observations.points))
+        K = with_rounding_noise(covariance(observations.F, observations.F))
         root = inverse_factor(add_diagonal(K, noise)).T
         weights = root @ (root.T @ (self.warp(self.power) - TYPICAL_VALUE))
-        return GPPosterior(covariance, observations.points, weights, root)
+        return GPPosterior(covariance, observations.F, weights, root)
 
     @cached_property
     def scatter(self) -> float:

@@ -1,4 +1,4 @@
-"""Which sample a person wants, where it may be any that is like the examples."""
+"""The ideal point: the sample that a person wants, which may be any that is like the examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from ..._core import Array
 from ..._core.numerics.linalg import principal_axes, row_dots, squared_distances
 from ..._core.numerics.sampling import even_draws, posterior_draws, tempering
 from ..space.examples import Examples
-from ..space.reducer import LatentSpace
 from .choice import CHANGE_OF_MIND, Choice
 
 _SHARPNESS = 14.0
@@ -19,13 +18,18 @@ _MOST_CHOICES = 40  # the latest ones are modelled, so that no round is slow
 _EXAMPLE_BLUR = 0.25  # of the squared spacing: the wanted sample is none of the examples
 _LEAST_SQUARE = 1e-12
 
-# The prior is a Gaussian through the likeliest examples. At first it would blend their kinds into
-# ghosts, so while many examples still fit the choices, they stand for themselves.
+# The prior is a Gaussian through the likeliest examples. At first those are of many kinds, and its
+# draws would be blurred mixtures. So while many still fit the choices, the draws are examples.
 _MOST_OPENING_OPTIONS = 36
 _EFFECTIVE_EXAMPLES = 50
 _DRAWN_EXAMPLES = 256
 _MOST_AXES = 24
 _DRAWS = 512
+
+_CLUSTER_SWEEPS = 15
+_OTHERS = 128  # examples that stand for a changed mind
+# More than the chance of a changed mind, since that shows only if some option lies far away.
+_OTHERS_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,39 @@ class Plane:
 
 
 class Draws(NamedTuple):
-    """Coordinates in a plane, of examples or of new samples."""
+    """Draws of the ideal point: coordinates in a plane, and examples for a changed mind."""
 
     plane: Plane
     places: Array
-    are_examples: bool
+    are_examples: bool  # whether the places are those of examples
+    others: Array
+    spacing: float  # another ideal point lies about this far from the example that stands for it
+
+    @property
+    def weights(self) -> Array:
+        """Of the places, and then of the others."""
+        counts = np.array([len(self.places), len(self.others)])
+        return np.repeat([1 - _OTHERS_WEIGHT, _OTHERS_WEIGHT] / counts, counts)
+
+    def log_distances(self, S: Array) -> Array:
+        """From standardised samples to each draw. In logs, a late small gain still counts."""
+        places, left = self.plane.locate(S)
+        to_draws = squared_distances(places, self.places) + left
+        to_others = squared_distances(S, self.others) + self.spacing**2
+        return np.log(np.hstack([to_draws, to_others])) / 2
+
+    def centres(self, fixed: Array, count: int, rng: np.random.Generator) -> Array:
+        """k-means of the draws, beside standardised samples that do not move."""
+        plane, draws = self.plane, self.places
+        places, left = plane.locate(fixed)
+        to_fixed = squared_distances(places, draws) + left - plane.off_plane
+        centres = (draws.mean(axis=0) + rng.choice(draws, count, replace=False)) / 2
+        for _ in range(_CLUSTER_SWEEPS):
+            nearest = np.vstack([squared_distances(centres, draws), to_fixed]).argmin(axis=0)
+            members = nearest == np.arange(count)[:, None]
+            used = members.any(axis=1)
+            centres[used] = members[used] @ draws / members[used].sum(axis=1, keepdims=True)
+        return plane.samples(centres)
 
 
 def _plane_through(examples: Array) -> tuple[Plane, Array]:
@@ -68,43 +100,41 @@ def _plane_through(examples: Array) -> tuple[Plane, Array]:
     return Plane(centre, axes, off_plane), spreads
 
 
-class WantedSample:
+class IdealPoint:
     """Works on standardised samples, and takes the person to compare their values."""
 
-    def __init__(self, space: LatentSpace, examples: Examples) -> None:
-        self._scale = space.scaler.forward
+    def __init__(self, examples: Examples) -> None:
         self._examples = examples
         self._rows = examples.rows.astype(np.float64)
         self._scores: dict[tuple[object, ...], Array] = {}
-
-    def standardise(self, X: Array) -> Array:
-        """From the user's units."""
-        return self._examples.standardise(self._scale(X))
 
     def _score_examples(self, choice: Choice) -> Array:
         """The log likelihood that each example is the wanted sample."""
         if choice.key in self._scores:
             return self._scores[choice.key]
-        squares = squared_distances(self.standardise(choice.samples), self._rows)
+        squares = squared_distances(self._examples.standardise(choice.samples), self._rows)
         squares += _EXAMPLE_BLUR * self._examples.spacing**2
         return np.log(choice.likelihood(squares, _SHARPNESS))
 
     def draws(self, choices: Sequence[Choice], rng: np.random.Generator) -> Draws:
         """From the posterior."""
+        others = rng.choice(self._rows, _OTHERS)
         choices = choices[-_MOST_CHOICES:]
         by_choice = [self._score_examples(choice) for choice in choices]
         self._scores = {choice.key: own for choice, own in zip(choices, by_choice, strict=True)}
         scores = np.reshape(by_choice, (-1, len(self._rows)))
-        start = start_of_wish(scores)
+        start = last_change_of_mind(scores)
         scores = scores[start:].sum(axis=0)
         power = tempering(scores, min(_EFFECTIVE_EXAMPLES, (len(scores) + 1) / 2))
         likely = self._draw_examples(softmax(power * scores), rng)
         plane, spreads = _plane_through(likely)
-        n_compared = sum(len(choice.shown) for choice in choices[start:])
-        if power == 1 and n_compared < _MOST_OPENING_OPTIONS:
-            return Draws(plane, plane.locate(likely)[0], are_examples=True)
-        places = self._draw_places(plane, spreads, choices[start:], rng)
-        return Draws(plane, places, are_examples=False)
+        n_compared = sum(len(choice) for choice in choices[start:])
+        are_examples = power == 1 and n_compared < _MOST_OPENING_OPTIONS
+        if are_examples:
+            places = plane.locate(likely)[0]
+        else:
+            places = self._draw_places(plane, spreads, choices[start:], rng)
+        return Draws(plane, places, are_examples, others, self._examples.spacing)
 
     def _draw_examples(self, weights: Array, rng: np.random.Generator) -> Array:
         order = rng.permutation(len(weights))  # files are often periodic
@@ -113,7 +143,7 @@ class WantedSample:
     def _draw_places(
         self, plane: Plane, spreads: Array, choices: Sequence[Choice], rng: np.random.Generator
     ) -> Array:
-        options = [plane.locate(self.standardise(choice.samples)) for choice in choices]
+        options = [plane.locate(self._examples.standardise(choice.samples)) for choice in choices]
 
         def log_likelihood(draws: Array) -> Array:
             wanted = draws * spreads
@@ -126,7 +156,7 @@ class WantedSample:
         return posterior_draws(log_likelihood, (_DRAWS, len(spreads)), rng) * spreads
 
 
-def start_of_wish(scores: Array) -> int:
+def last_change_of_mind(scores: Array) -> int:
     """The first choice since the person's mind last changed, in the likeliest account of them all.
 
     ``scores`` holds the log likelihood of each choice, for each example as the wanted one.
@@ -136,8 +166,8 @@ def start_of_wish(scores: Array) -> int:
     best = np.zeros(n_choices + 1)  # the log chance of the likeliest account of the first choices
     start = 0
     for end in range(1, n_choices + 1):
-        one_wish = logsumexp(totals[end] - totals[:end], axis=1) - np.log(n_examples)
-        accounts = best[:end] + np.log(CHANGE_OF_MIND) + one_wish
+        unchanged = logsumexp(totals[end] - totals[:end], axis=1) - np.log(n_examples)
+        accounts = best[:end] + np.log(CHANGE_OF_MIND) + unchanged
         start = int(accounts.argmax())
         best[end] = accounts[start]
     return start

@@ -1,5 +1,6 @@
 """The surrogates that have no kernel: the forest, and a user's regressor."""
 
+from copy import copy
 from inspect import signature
 from typing import Any, Self
 
@@ -12,9 +13,9 @@ from sklearn.tree import ExtraTreeRegressor
 from ..._core import Array
 from ..._core.numerics.linalg import squared_distances
 from ..._seeding import seed_unseeded
-from ..features.latent import Distance
-from ..space.steps import WARNING_FILTERS_LOCK
-from .surrogate import TYPICAL_VALUE, Observations, Posterior
+from ..features import FeatureMap
+from ..space.pipeline import WARNING_FILTERS_LOCK
+from . import TYPICAL_VALUE, Observations, Posterior
 from .warp import Warp
 
 _N_TREES = 24
@@ -47,50 +48,41 @@ class Forest(RegressorMixin, BaseEstimator):
         votes = np.array([tree.tree_.predict(X)[:, 0] for tree in self.trees_])
         if not return_std:
             return votes.mean(axis=0)
-        # Trees agree wherever they all extrapolate flatly, so distance must add its own doubt.
+        # Trees agree where they all extrapolate, so the deviation must grow with distance.
         remoteness = self.slope_ * squared_distances(X, self.X_).min(axis=1)
         return votes.mean(axis=0), np.sqrt(votes.var(axis=0) + remoteness)
 
 
-class _RegressorPosterior:
-    """A clone of the regressor, fitted to warped values on the distance's coordinates."""
-
-    def __init__(self, template: Any, distance: Distance, points: Array, y: Array) -> None:
-        self._template = template
-        self._distance = distance
-        self._points = points
-        self._y = y
-        self._regressor = clone(template, safe=False)
-        with WARNING_FILTERS_LOCK:
-            self._regressor.fit(distance.coordinates(points), y - TYPICAL_VALUE)
-
-    def predict(self, points: Array) -> tuple[Array, Array]:
-        with WARNING_FILTERS_LOCK:
-            mean, std = self._regressor.predict(self._distance.coordinates(points), return_std=True)
-        if not (np.isfinite(mean).all() and np.isfinite(std).all()):
-            raise ValueError(f"The surrogate {self._regressor!r} predicted NaN or infinity.")
-        return TYPICAL_VALUE + np.ravel(mean), np.maximum(np.ravel(std), _LEAST_STD)
-
-    def with_fantasies(self, points: Array) -> Posterior:
-        all_points = np.vstack([self._points, points])
-        y = np.append(self._y, self.predict(points)[0])
-        return _RegressorPosterior(self._template, self._distance, all_points, y)
-
-
 class RegressorSurrogate:
-    """Any regressor with ``predict(return_std=True)``."""
+    """A clone of any regressor with ``predict(return_std=True)``. It is its own posterior."""
 
     power = 1.0
     scatter = 0.0  # a regressor does not say
 
-    def __init__(
-        self, regressor: Any, distance: Distance, observations: Observations, seed: int
-    ) -> None:
-        self.warp = Warp(observations.y)
-        template = seed_unseeded(clone(regressor, safe=False), seed)
-        self.posterior: Posterior = _RegressorPosterior(
-            template, distance, observations.points, self.warp(self.power)
-        )
+    def __init__(self, regressor: Any, features: FeatureMap, seen: Observations, seed: int) -> None:
+        self.warp = Warp(seen.y)
+        self._template = seed_unseeded(clone(regressor, safe=False), seed)
+        self._features = features
+        self.posterior = self.fit(seen.F, self.warp(self.power))
+
+    def fit(self, F: Array, warped: Array) -> Self:
+        """Fit a new clone."""
+        self._F = F
+        self._warped = warped
+        self._regressor = clone(self._template, safe=False)
+        with WARNING_FILTERS_LOCK:
+            self._regressor.fit(self._features.for_regressor(F), warped - TYPICAL_VALUE)
+        return self
+
+    def predict(self, F: Array) -> tuple[Array, Array]:
+        with WARNING_FILTERS_LOCK:
+            mean, std = self._regressor.predict(self._features.for_regressor(F), return_std=True)
+        if not (np.isfinite(mean).all() and np.isfinite(std).all()):
+            raise ValueError(f"The surrogate {self._regressor!r} predicted NaN or infinity.")
+        return TYPICAL_VALUE + np.ravel(mean), np.maximum(np.ravel(std), _LEAST_STD)
+
+    def with_fantasies(self, F: Array) -> Posterior:
+        return copy(self).fit(np.vstack([self._F, F]), np.append(self._warped, self.predict(F)[0]))
 
 
 def predicts_std(regressor: Any) -> bool:

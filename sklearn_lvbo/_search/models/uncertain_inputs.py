@@ -8,22 +8,22 @@ from ..._core.data.missing import Data
 from ..._core.gp.collapsed import CollapsedBound, RootedBound
 from ..._core.numerics.linalg import JITTER, row_dots
 from ..._core.numerics.optimize import Parameters, minimize_scaled
+from ..features.latent import LatentFeatures
+from . import TYPICAL_VALUE, Observations
 from .gp import BIAS, STEPS, TOLERANCE, GPPosterior, GPSurrogate
-from .surrogate import TYPICAL_VALUE, Observations
 
 _GAUSSIAN_KURTOSIS = 3.0
 _REWEIGHTINGS = 2
 _MAX_ITER = 4  # the exact GP's hyperparameters are a close start
 
 
-def uncertain_inputs(Z: Array, Z_var: Array) -> tuple[Array, Array]:
-    """Weighted points along each axis that match the Gaussians' means and variances."""
-    q = Z.shape[1]
+def sigma_offsets(q: int) -> tuple[Array, Array]:
+    """Weighted points along each of q axes that match a standard Gaussian's mean and variance."""
     # The fourth moment is matched too, as long as that leaves every weight positive.
     reach = max(_GAUSSIAN_KURTOSIS, q + 0.5)
     offsets = np.sqrt(reach) * np.vstack([np.zeros(q), np.eye(q), -np.eye(q)])
     weights = np.append(1 - q / reach, np.full(2 * q, 0.5 / reach))
-    return Z[:, None, :] + np.sqrt(Z_var)[:, None, :] * offsets, weights
+    return offsets, weights
 
 
 class UncertainInputSurrogate(GPSurrogate):
@@ -36,10 +36,10 @@ class UncertainInputSurrogate(GPSurrogate):
     _noise_floor = 3 * JITTER  # below the jitter, the bound is lost in rounding
 
     def condition(self, observations: Observations) -> GPPosterior:
-        support = observations.points
-        sigma_points = observations.sigma_points
-        assert sigma_points is not None and observations.sigma_weights is not None
-        self._prior_shares = observations.sigma_weights
+        support = observations.F
+        assert isinstance(self.features, LatentFeatures)
+        offsets, self._prior_shares = sigma_offsets(self.features.reducer.n_components)
+        sigma_points = np.array([self.features.around(p, offsets) for p in observations.points])
         self._shares = np.tile(self._prior_shares, (len(support), 1))
         self._data = Data(self.warp(self.power)[:, None] - TYPICAL_VALUE)
         self._repeated_values = np.repeat(self._data.X, len(self._prior_shares), axis=0)

@@ -1,64 +1,66 @@
-"""A study's trials, as the models and the strategies see them."""
+"""A study's trials as arrays, judged by today's rules and objective."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import le
 
 import numpy as np
 
 from ..._core import Array
-from ..models.outliers import find_penalties
-from ..space.point import Point
+from ..space.point import Point, Points
+from . import Objective
+from .outcome import find_penalties
+from .pareto import hypervolume, in_front_units, is_on_front
 
 _FIRST_VALUES = 10  # their median is where a search started from
+_BEYOND_THE_FRONT = 1.2  # in the front's units; so that its ends get their turn as the focus
 
 
 @dataclass(frozen=True, eq=False)
-class History:
-    """An entry for each trial. ``y`` is NaN while it is pending, and not finite if it failed."""
+class History(Points):
+    """All that a proposal depends on, beside the options.
 
-    points: list[Point]
-    y: Array
+    ``Y`` has a column for each modelled output, times its sign so that low is good. NaN is missing.
+    """
+
+    Y: Array
     pending: Array
     feasible: Array
+    objective: Objective = Objective()  # noqa: RUF009
+    seed: int = 0
 
     @classmethod
-    def of_values(cls, points: list[Point], y: Array) -> "History":
-        """Trials that are all finished and feasible."""
-        return cls(points, y, np.zeros(len(y), dtype=bool), np.ones(len(y), dtype=bool))
+    def of_values(cls, points: list[Point], y: Array, seed: int = 0) -> "History":
+        """Finished, feasible trials with one value each."""
+        feasible = np.ones(len(y), dtype=bool)
+        return cls(points, y[:, None], ~feasible, feasible, seed=seed)
 
-    def __len__(self) -> int:
-        return len(self.points)
-
-    @cached_property
-    def latents(self) -> Array:
-        """Every trial's latent point."""
-        return np.array([point.latent for point in self.points])
-
-    @cached_property
-    def samples(self) -> Array:
-        """Every trial's sample."""
-        return np.array([point.sample for point in self.points])
+    def with_pending(self, point: Point) -> "History":
+        """With one more running trial."""
+        return replace(
+            self,
+            points=[*self.points, point],
+            Y=np.vstack([self.Y, np.full(self.Y.shape[1], np.nan)]),
+            pending=np.append(self.pending, True),
+            feasible=np.append(self.feasible, True),
+        )
 
     @cached_property
-    def complete(self) -> Array:
-        """Which trials have a value."""
-        return np.isfinite(self.y)
+    def measured(self) -> Array:
+        """Which entries of ``Y`` are values, and no penalties that stand for a failure."""
+        measured = np.isfinite(self.Y)
+        for y, own in zip(self.Y.T, measured.T, strict=True):
+            own[own.copy()] = ~find_penalties(y[own])
+        return measured
 
     @cached_property
-    def penalised(self) -> Array:
-        """Which values stand in for a failure."""
-        penalised = np.zeros(len(self), dtype=bool)
-        penalised[self.complete] = find_penalties(self.y[self.complete])
-        return penalised
-
-    @property
     def usable(self) -> Array:
-        """Which values measure the objective."""
-        return self.complete & ~self.penalised
+        """Which trials measure any output."""
+        return np.logical_or.reduce(self.measured, axis=1)
 
     @property
     def failed(self) -> Array:
-        """Which trials ended without such a value."""
+        """Which trials ended without doing so."""
         return ~self.pending & ~self.usable
 
     @property
@@ -72,64 +74,84 @@ class History:
         return int(np.count_nonzero(self.running | ~self.pending))
 
     @property
-    def by_output(self) -> list["History"]:
-        """A history for each output that gets a surrogate."""
-        return [self]
+    def can_be_modelled(self) -> bool:
+        """Whether every output has a value, and some two values differ."""
+        counts = [len(np.unique(y[own])) for y, own in zip(self.Y.T, self.measured.T, strict=True)]
+        return min(counts) > 0 and max(counts) > 1
 
-    @property
+    def costs_of(self, Y: Array) -> Array:
+        """A column for each output that has an aim. Lower is better."""
+        pairs = zip(self.objective.aims, Y.T, strict=False)
+        return np.column_stack([output.cost(output.sign * y) for output, y in pairs])
+
+    @cached_property
+    def costs(self) -> Array:
+        """Those of the trials."""
+        return self.costs_of(self.Y)
+
+    @cached_property
+    def violations(self) -> Array:
+        """Each trial's excesses over the limits, in deviations. Infinite if one is missing."""
+        total = np.zeros(len(self))
+        for output, y, own in zip(self.objective.outputs, self.Y.T, self.measured.T, strict=True):
+            if output.is_limited:
+                unit = y[own].std() if own.any() else 0
+                total += output.excess(output.sign * y) / (unit or 1)
+        return np.where(np.isnan(total), np.inf, total)
+
+    @cached_property
     def eligible(self) -> Array:
         """Which trials could be the best."""
-        return self.usable & self.feasible
+        has_costs = self.measured[:, : self.costs.shape[1]].all(axis=1)
+        return self.feasible & has_costs & (self.violations == 0)
 
-    @property
-    def focus(self) -> int:
-        """The position of the trial around which to refine."""
-        usable = np.flatnonzero(self.usable)
-        return int(usable[np.lexsort((self.y[usable], ~self.feasible[usable]))[0]])
+    def front(self, costs: Array) -> Array:
+        """The positions of the eligible trials that no other beats on these costs."""
+        eligible = np.flatnonzero(self.eligible)
+        return eligible[is_on_front(costs[eligible])]
 
-    @property
-    def _eligible_y(self) -> Array:
-        return np.where(self.eligible, self.y, np.inf)
+    def by_violation(self, costs: Array) -> Array:
+        """The usable trials' positions: the eligible by their first cost, then the nearly so."""
+        order = np.lexsort((costs[:, 0], self.violations, ~self.feasible, ~self.eligible))
+        return order[self.usable[order]]
 
-    @property
-    def _earlier_best(self) -> Array:
-        return np.minimum.accumulate(np.append(np.inf, self._eligible_y))[:-1]
+    def focus(self, turn: int) -> int:
+        """The trial to refine: the front's best member in a direction that changes each turn."""
+        if self.costs.shape[1] == 1 or not len(front := self.front(self.costs)):
+            return int(self.by_violation(self.costs)[0])
+        direction = np.random.default_rng(turn).dirichlet(np.ones(self.costs.shape[1]))
+        room = _BEYOND_THE_FRONT - in_front_units(self.costs[front])
+        return int(front[(room / direction).min(axis=1).argmax()])
 
-    @property
-    def _progress(self) -> tuple[Array, Array]:
-        ties = self.eligible & (self._eligible_y == self._earlier_best)
-        return self._eligible_y < self._earlier_best, ties
-
-    @property
-    def gains(self) -> Array:
-        """Which trials improved on all before them."""
-        return self._progress[0]
-
-    @property
-    def ties(self) -> Array:
-        """Which trials equalled the best before them."""
-        return self._progress[1]
+    @cached_property
+    def progress(self) -> tuple[Array, Array]:
+        """Which trials joined the front of those before them, and which equalled a member."""
+        gains, ties = np.zeros((2, len(self)), dtype=bool)
+        # Until a trial is eligible, progress is coming closer to the limits.
+        costs = np.where(self.eligible[:, None], self.costs, np.inf)
+        scores = np.column_stack([self.violations, costs]).tolist()
+        front: list[list[float]] = []
+        for k in np.flatnonzero(self.usable & self.feasible & (self.violations < np.inf)):
+            ties[k] = scores[k] in front
+            gains[k] = not any(all(map(le, member, scores[k])) for member in front)
+            if gains[k]:
+                front = [member for member in front if not all(map(le, scores[k], member))]
+                front.append(scores[k])
+        return gains, ties
 
     def gain_since(self, position: int) -> float:
-        """How far the best value has fallen from this trial on, as a share of its whole fall."""
-        values = self.y[self.eligible]
-        if not len(values):
-            return 0.0
-        gain = self._earlier_best[position] - values.min()
-        whole = np.median(values[:_FIRST_VALUES]) - values.min()
-        return float(gain / max(whole, gain)) if 0 < gain < np.inf else float(gain > 0)
-
-    @property
-    def can_be_modelled(self) -> bool:
-        """Until two values differ, there is nothing to model."""
-        return len(np.unique(self.y[self.usable])) > 1
-
-    def retold(self, Z: Array, y: Array) -> "History":
-        """The history with these latents and values for its complete trials."""
-        points = list(self.points)
-        for position, z in zip(np.flatnonzero(self.complete), Z, strict=True):
-            if z.tobytes() != points[position].latent.tobytes():
-                points[position] = replace(points[position], latent=z)
-        values = self.y.copy()
-        values[self.complete] = y
-        return replace(self, points=points, y=values)
+        """The share of the search's whole gain that was made from this trial on."""
+        costs = self.costs[self.eligible]
+        n_earlier = int(self.eligible[:position].sum())
+        if not n_earlier:
+            return float(self.progress[0][position:].any())
+        if costs.shape[1] == 1:
+            gain = costs[:n_earlier].min() - costs.min()
+            whole = np.median(costs[:_FIRST_VALUES]) - costs.min()
+            return float(gain and gain / max(whole, gain))
+        scaled = in_front_units(costs)
+        reference = np.full(costs.shape[1], _BEYOND_THE_FRONT)
+        before, after = (
+            hypervolume(C[is_on_front(C)], reference) for C in (scaled[:n_earlier], scaled)
+        )
+        return 1 - before / after

@@ -1,48 +1,20 @@
-"""What a study is after: objectives and limits over a black box's named outputs."""
+"""Objectives and limits over a black box's named outputs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from difflib import get_close_matches
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..._core import Array
+from ..._validation import name_some, with_nan_for_missing
+from . import Objective, Output
+from .outcome import Outcome, check_value, known_names, number_in
 
 MOST_OBJECTIVES = 4  # beyond this nearly every trial is on the front, and hypervolumes are slow
-PLAIN_NAME = "value"
-
-
-class Output(NamedTuple):
-    """A modelled output. ``aim`` is "min", "max", a number to hit, or None for a limit alone."""
-
-    name: str
-    aim: str | float | None
-    low: float = -np.inf
-    high: float = np.inf
-
-    @property
-    def sign(self) -> int:
-        """Multiplies the output so that good values are low, as every surrogate expects."""
-        return -1 if self.aim == "max" or (self.aim is None and self.high == np.inf) else 1
-
-    @property
-    def target(self) -> float | None:
-        """The number to hit."""
-        return self.aim if isinstance(self.aim, float) else None
-
-    @property
-    def is_limited(self) -> bool:
-        """Whether either end is closed."""
-        return self.low > -np.inf or self.high < np.inf
-
-    def cost(self, values: Array) -> Array:
-        """What is minimised."""
-        return self.sign * values if self.target is None else np.abs(values - self.target)
-
-    def excess(self, values: Array) -> Array:
-        """How far each value lies outside the limit; NaN if it is missing."""
-        return np.abs(values - np.clip(values, self.low, self.high))
+_PATIENCE = 3  # trials with numbers, after which an output that never came is a mistake
 
 
 def _is_number(given: Any) -> bool:
@@ -77,16 +49,22 @@ def _check_limit(name: str, given: Any) -> tuple[float, float]:
     )
 
 
-@dataclass(frozen=True)
-class Goals:
-    """The modelled outputs, objectives first. Plain goals minimise one unnamed number."""
+def _storable(given: Any) -> Any:
+    if isinstance(given, Decimal):
+        return float(given)
+    return given.tolist() if hasattr(given, "tolist") else str(given)
 
-    outputs: tuple[Output, ...] = (Output(PLAIN_NAME, "min"),)
-    is_plain: bool = True
 
-    @classmethod
-    def of(cls, objectives: Any, limits: Any) -> "Goals":
-        """Check a user's ``objectives`` and ``limits``."""
+def _plain(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {str(name): _plain(value) for name, value in given.items()}
+    return with_nan_for_missing(given)
+
+
+class NamedOutputs(Objective):
+    """The user's ``objectives`` and ``limits``."""
+
+    def __init__(self, objectives: Any, limits: Any) -> None:
         _check_names("objectives", objectives, "{'strength': 'max'}")
         _check_names("limits", {} if limits is None else limits, "{'slump': (80, None)}")
         if not 1 <= len(objectives) <= MOST_OBJECTIVES:
@@ -96,30 +74,67 @@ class Goals:
             )
         aims = {name: _check_aim(name, aim) for name, aim in objectives.items()}
         ends = {name: _check_limit(name, given) for name, given in (limits or {}).items()}
-        outputs = (Output(name, aims.get(name), *ends.get(name, ())) for name in aims | ends)
-        return cls(tuple(outputs), is_plain=False)
+        self.outputs = tuple(Output(k, aims.get(k), *ends.get(k, ())) for k in aims | ends)
+        self.name = ", ".join(
+            f"{k} {v}" for part in self.declared.values() for k, v in part.items()
+        )
 
     @property
-    def names(self) -> list[str]:
-        """Those of the modelled outputs."""
-        return [output.name for output in self.outputs]
-
-    @property
-    def objectives(self) -> list[Output]:
-        """The outputs that have an aim."""
-        return [output for output in self.outputs if output.aim is not None]
-
-    @property
-    def is_simple(self) -> bool:
-        """Whether there is just one number to lower or to raise."""
-        first, *others = self.outputs
-        return not others and not first.is_limited and first.target is None
-
-    def as_given(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Objectives and limits as ``of`` takes them, in plain types."""
+    def declared(self) -> dict[str, Any]:
         limits = {
             output.name: [None if np.isinf(end) else end for end in (output.low, output.high)]
             for output in self.outputs
             if output.is_limited
         }
-        return {output.name: output.aim for output in self.objectives}, limits
+        return {"objectives": {output.name: output.aim for output in self.aims}, "limits": limits}
+
+    def outcome_of(self, given: Any) -> Outcome:
+        if hasattr(given, "keys"):  # a Series is no Mapping
+            return Outcome(np.nan, outputs=json.dumps(_plain(dict(given)), default=_storable))
+        try:
+            value = check_value(given)
+        except TypeError:
+            value = None
+        if value is not None and not np.isfinite(value):
+            return Outcome(np.nan)
+        if value is None or len(self.outputs) > 1:
+            raise TypeError(
+                f"This study needs a dict with {name_some(map(repr, self.names))}, or NaN for a "
+                f"failure; got {given!r}."
+            )
+        return self.outcome_of({self.names[0]: value})
+
+    def split(self, given: Any) -> list[Any]:
+        if hasattr(given, "to_dicts"):  # polars
+            return given.to_dicts()
+        if hasattr(given, "keys") and np.ndim(given) != 1:
+            columns = (np.ravel(np.asarray(given[name], dtype=object)) for name in given)
+            return [dict(zip(given, row, strict=True)) for row in zip(*columns, strict=True)]
+        return list(given) if np.iterable(given) else [given]
+
+    def values(self, outcome: Outcome) -> list[float]:
+        return [number_in(outcome.told.get(output.name)) for output in self.outputs]
+
+    def cost(self, outcome: Outcome) -> float:
+        first = self.values(outcome)[0]
+        return float(self.outputs[0].cost(np.array(first))) if np.isfinite(first) else np.nan
+
+    def complaint(self, outcome: Outcome, others: Sequence[Outcome]) -> str | None:
+        told = outcome.told
+        numbers = [name for name in told if not np.isnan(number_in(told[name]))]
+        for name in self.names:
+            if isinstance(told.get(name), str | list | dict) and name not in numbers:
+                return f"The output {name!r} must be one number; got {told[name]!r}."
+        absent = [name for name in self.names if name not in told]
+        if not (absent and numbers):
+            return None
+
+        known = known_names(others)
+        strangers = [name for name in numbers if name not in known and name not in self.names]
+        overdue = sum(other.has_numbers for other in others) + 1 >= _PATIENCE
+        for name in absent:
+            never_told = name not in known and (strangers or overdue)
+            if never_told or get_close_matches(name, strangers):
+                names = name_some(map(repr, told), most=len(told))
+                return f"There is no output {name!r}. The known outputs are {names}."
+        return None

@@ -7,15 +7,13 @@ from scipy.special import entr
 
 from ..._core import Array
 from ..._core.numerics.sampling import even_draws
-from ..models.choice import Choice
-from ..models.wanted_row import WantedRow
+from ..models.choice import Choice, IdealRow
 from ..space.catalogue import Catalogue
-from ..space.domain import Domain
-from ..space.point import Point
+from ..space.point import Point, Points
 
 _SHORTLIST = 150
 _SHORTLIST_POWER = 2  # of the posterior, from which the shortlist is drawn
-_DRAWS = 300  # of what the person wants and how they judge
+_DRAWS = 300  # of what the person wants and how they compare
 _WORTH_OF_A_FIND = 10.0  # in nats
 _LEAST_ODDS = 1e-200
 
@@ -36,27 +34,25 @@ def information(kept: Array, rivals: Array) -> Array:
 class RowOptions:
     """Proposes no row that was shown, and no copy of one."""
 
-    def __init__(self, domain: Domain, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self._wanted = WantedRow(catalogue, domain.space, domain.form)
+        self._ideal = IdealRow(catalogue)
 
     def propose(
-        self, choices: Sequence[Choice], favourite: Point | None, n: int, rng: np.random.Generator
+        self, choices: Sequence[Choice], favourite: Points, n: int, rng: np.random.Generator
     ) -> list[Point]:
-        """Up to ``n`` points to show beside the favourite."""
-        unseen = self._catalogue.remaining([point for c in choices for point in c.shown])
+        """Up to ``n`` points to show beside the favourite, of which there is at most one."""
+        unseen = self._catalogue.remaining(Points([point for c in choices for point in c.points]))
         if not len(unseen):
             return []
-        belief = self._wanted.belief(choices)[:, unseen]
+        belief = self._ideal.belief(choices)[:, unseen]
         chances = belief.sum(axis=0) / belief.sum()
         places = self._shortlist(unseen, chances, rng)
         order = rng.permutation(len(unseen))  # files are often periodic
-        judges, draws = np.divmod(even_draws(belief[:, order].ravel(), _DRAWS, rng), len(unseen))
+        models, draws = np.divmod(even_draws(belief[:, order].ravel(), _DRAWS, rng), len(unseen))
 
-        rows = unseen[places]
-        if favourite is not None:
-            rows = np.append(rows, [favourite.row])
-        odds = self._wanted.odds(rows, judges, unseen[order[draws]]) + _LEAST_ODDS
+        rows = np.array([*unseen[places], *(point.row for point in favourite.points)])
+        odds = self._ideal.odds(rows, models, unseen[order[draws]]) + _LEAST_ODDS
         rivals, kept = np.split(odds, [len(places)])
         bonuses = _WORTH_OF_A_FIND * chances[places]
         picks = []

@@ -1,153 +1,94 @@
 """A round's options without a catalogue: one of them should lie near whatever may be wanted."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..._core import Array
 from ..models.choice import Choice
-from ..models.ideal_point import WantedSample
-from ..models.wishes import Wishes
-from ..objectives.history import History
-from ..space.domain import Domain
-from ..space.examples import Examples, store_examples
-from ..space.near_examples import SampleSpace
-from ..space.point import EXAMPLE, REFINED, Point
-from .design import RandomLatents
-from .examples import UntriedExample
-from .strategy import Strategy
+from ..models.ideal_point import Draws, IdealPoint
+from ..space import SearchSpace
+from ..space.examples import Examples
+from ..space.latent import LatentSpace
+from ..space.near_examples import ExampleSpace
+from ..space.point import EXAMPLE, REFINED, Point, Points
+from .generic import Design
+from .pool import Selector
 
-_NOTHING_FEASIBLE = (
-    "Found no feasible sample among thousands tried. A constraint must return True, or a number of "
-    "at least zero, where a sample is feasible. Loosen the constraints, or widen bounds."
-)
-
-_OTHER_WISHES = 128
 _STEPS = 128
 _LATENT_STEP_LENGTHS = (0.01, 1.0)  # in the box's units
 _TRAINING_LATENTS = 256
 _SHORTEST_STEP = 0.03  # of the way from the favourite to a draw
-
-
-class Candidates(NamedTuple):
-    """Samples, and what makes a point of one, or None if it may not be shown."""
-
-    X: Array
-    point_at: Callable[[int], Point | None]
+_SAME = 1e-3  # of the examples' spacing; they are kept in single precision
 
 
 class NewOptions:
     """Proposes decoded samples or, if the search may refine, any samples."""
 
-    def __init__(self, domain: Domain, init: str) -> None:
-        self._domain = domain
-        self._space = domain.space
-        self._last_resorts: list[Strategy] = [RandomLatents(domain, init)]
-        if domain.samples is not None:
-            self._last_resorts.insert(0, UntriedExample(domain, domain.samples, None))
-        stored = self._space.summary["examples"]
-        if stored is None:  # state version 1 kept none, so their reconstructions stand in
-            decoded = self._space.decode(self._space.reference)
-            stored = store_examples(decoded, self._space.scaler.forward(decoded))
-        self._examples = Examples(stored)
-        self._wanted = WantedSample(self._space, self._examples)
+    def __init__(self, space: SearchSpace, refine: bool) -> None:
+        domain = space.domain
+        assert isinstance(domain.scale, Examples)
+        self._examples = domain.scale
+        self._ideal = IdealPoint(self._examples)
+        self._space = ExampleSpace(domain) if refine else space
+        self._as_examples = ExampleSpace(domain, EXAMPLE)
+        self._designs = [Design(self._as_examples, walks=False)] * refine + [Design(space)]
 
     def propose(
-        self, choices: Sequence[Choice], favourite: Point | None, n: int, rng: np.random.Generator
+        self, choices: Sequence[Choice], favourite: Points, n: int, rng: np.random.Generator
     ) -> list[Point]:
-        """Up to ``n`` points to show beside the favourite."""
-        kept = [] if favourite is None else [favourite]
-        others = rng.choice(self._examples.rows, _OTHER_WISHES).astype(np.float64)
-        wishes = Wishes(self._wanted.draws(choices, rng), others, self._examples.spacing)
-        fixed = others[:0]
-        if favourite is not None:
-            fixed = self._wanted.standardise(favourite.sample[None])
-        centres = wishes.centres(fixed, n, rng)
-        if self._domain.samples is None:
-            candidates = self._decoded(centres, kept, rng)
+        """Up to ``n`` points. Each most lowers the expected log distance of the closest option."""
+        space = self._space
+        draws = self._ideal.draws(choices, rng)
+        fixed = self._examples.standardise(favourite.samples) if favourite else draws.others[:0]
+        centres = draws.centres(fixed, n, rng)
+        if isinstance(space, LatentSpace):
+            U = self._decoded(space, centres, favourite, rng)
         else:
-            candidates = self._refined(self._domain.samples, centres, wishes, fixed, rng)
-        closest = wishes.log_distances(fixed).min(axis=0, initial=np.inf)
-        shown = self._pick(candidates, wishes, closest, kept, len(kept) + n)
-        return self._filled(shown, len(kept) + n, rng)[len(kept) :]
+            U = self._refined(centres, draws, fixed, rng)
+        X = space.samples(U)
+        keys = self._examples.keys(X)  # distinct latents may be clipped to one sample
+        distances = draws.log_distances(self._examples.standardise(X))
+        closest = draws.log_distances(fixed).min(axis=0, initial=np.inf)
 
-    @cached_property
-    def _training_latents(self) -> Array:
-        Z = self._space.reference
-        return self._domain.box.clip(Z[self._domain.box.holds(Z)])
+        shown = favourite
+        for _ in range(n):
+            order = np.argsort(np.minimum(distances, closest) @ draws.weights, kind="stable")
+            taken = self._examples.keys(shown.samples) if shown else []
+            pool = U[[k for k in order if keys[k] not in taken]]
+            # Where few of the pool are feasible, any feasible sample will do.
+            others = (design.next_point(shown, rng) for design in self._designs)
+            point = Selector(space, shown).best(pool) or next(filter(None, others), None)
+            if point is None:
+                break
+            S = self._examples.standardise(point.sample[None])
+            closest = np.minimum(closest, draws.log_distances(S)[0])
+            is_example = (
+                point.origin == REFINED and self._examples.novelty(point.sample[None]) < _SAME
+            )
+            shown = Points([*shown.points, replace(point, origin=EXAMPLE) if is_example else point])
+        if not shown:
+            raise ValueError("Found no feasible sample. Loosen the constraints, or widen bounds.")
+        return shown.points[len(favourite) :]
 
-    def _decoded(self, centres: Array, kept: list[Point], rng: np.random.Generator) -> Candidates:
-        box = self._domain.box
-        samples = self._space.scaler.backward(self._examples.unstandardise(centres))
-        encoded = box.clip(self._space.encode(samples))
-        starts = np.vstack([encoded, *(point.latent for point in kept)])
-        steps = box.steps_from(starts, _STEPS, _LATENT_STEP_LENGTHS, rng)
-        Z = np.vstack([encoded, steps, rng.permutation(self._training_latents)[:_TRAINING_LATENTS]])
-        return Candidates(
-            self._space.decode(Z), lambda k: self._domain.point_of_latent(Z[k], taken=Z[:0])
+    def _decoded(
+        self, space: LatentSpace, centres: Array, kept: Points, rng: np.random.Generator
+    ) -> Array:
+        encoded = space.clip(space.reducer.encode(self._examples.unstandardise(centres)))
+        steps = space.steps_from(
+            np.vstack([encoded, *kept.latents]), _STEPS, _LATENT_STEP_LENGTHS, rng
         )
+        return np.vstack([encoded, steps, rng.permutation(space.reference)[:_TRAINING_LATENTS]])
 
     def _refined(
-        self,
-        samples: SampleSpace,
-        centres: Array,
-        wishes: Wishes,
-        fixed: Array,
-        rng: np.random.Generator,
-    ) -> Candidates:
-        plane, places, are_examples = wishes.draws
-        ends = plane.samples(rng.choice(places, _STEPS))
-        if are_examples:
+        self, centres: Array, draws: Draws, fixed: Array, rng: np.random.Generator
+    ) -> Array:
+        ends = draws.plane.samples(rng.choice(draws.places, _STEPS))
+        if draws.are_examples:
             near = self._examples.nearest(np.vstack([centres, ends]))
         else:  # the centres may be infeasible, but a short step from the favourite seldom is
-            start = fixed if len(fixed) else plane.centre
+            start = fixed if len(fixed) else draws.plane.centre
             steps = start + _SHORTEST_STEP ** rng.random((_STEPS, 1)) * (ends - start)
             near = np.vstack([centres, steps])
-        X = samples.samples(samples.confine(np.vstack([near, wishes.others])))
-
-        def point_at(k: int) -> Point | None:
-            if not self._domain.is_feasible(X[k]):
-                return None
-            origin = EXAMPLE if are_examples or k >= len(near) else REFINED
-            return self._domain.point_of_sample(X[k], origin)
-
-        return Candidates(X, point_at)
-
-    def _pick(
-        self, candidates: Candidates, wishes: Wishes, closest: Array, kept: list[Point], n: int
-    ) -> list[Point]:
-        """Add, in turn, the option that most lowers the expected log distance of the closest."""
-        distances = wishes.log_distances(self._wanted.standardise(candidates.X))
-        weights = wishes.weights
-        untried = np.ones(len(distances), dtype=bool)
-        shown = kept.copy()
-        while len(shown) < n and untried.any():
-            expected = np.minimum(distances, closest) @ weights
-            order = np.argsort(expected, kind="stable")
-            for k in order[untried[order]]:
-                untried[k] = False
-                point = candidates.point_at(k)
-                if point is not None and _is_new(point, shown):
-                    shown.append(point)
-                    closest = np.minimum(closest, distances[k])
-                    break
-        return shown
-
-    def _filled(self, shown: list[Point], n: int, rng: np.random.Generator) -> list[Point]:
-        """Where few candidates were feasible, look for any feasible samples."""
-        while len(shown) < n:
-            history = History.of_values(shown, np.zeros(len(shown)))
-            points = (strategy.propose(history, rng) for strategy in self._last_resorts)
-            point = next(filter(None, points), None)
-            if point is None or not _is_new(point, shown):
-                break
-            shown = [*shown, point]
-        if not shown:
-            raise ValueError(_NOTHING_FEASIBLE)
-        return shown
-
-
-def _is_new(point: Point, shown: Sequence[Point]) -> bool:
-    return not any(np.array_equal(point.sample, other.sample) for other in shown)
+        return self._as_examples.valid(self._as_examples.confine(np.vstack([near, draws.others])))

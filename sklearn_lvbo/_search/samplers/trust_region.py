@@ -1,29 +1,36 @@
-"""Where a refined sample may lie: near the incumbent, along the examples' directions."""
-
-from functools import cached_property
+"""Refinement: a step among the samples themselves, which scikit-optimize's box cannot hold."""
 
 import numpy as np
 
 from ..._core import Array
-from ..._core.numerics.linalg import row_dots
+from ..acquisition import Acquirer, Acquisition
+from ..acquisition.ascent import ascend
+from ..features.local import LocalFeatures
+from ..models.model import Model
 from ..objectives.history import History
-from ..space.constraints import Constraints
-from ..space.near_examples import SampleSpace
-from ..space.point import REFINED
+from ..space.near_examples import STEP_LENGTHS, ExampleSpace, TrustRegion
+from ..space.point import REFINED, Point
+from . import Sampler
+from .pool import Selector
 
 # At a radius of one, a step along a direction goes as far as the neighbours reach along it.
 _FIRST_RADIUS = 0.5
 _LARGEST_RADIUS = 4.0
 _LEAST_RADIUS = 0.02  # a region that shrinks further has nothing left to find, and opens again
-_NOISY_RADIUS = 1.0  # luck decides the misses, and noise would hide what shorter steps show
+_NOISY_RADIUS = 1.0  # under noise, misses mean little and shorter steps show nothing
 _RADIUS_FACTOR = 1.5
 _GAINS_TO_GROW = 2
 _MISSES_TO_SHRINK = 3
 
-_DIFFERENCE_STEP = 1e-3  # of the radius
-_SAFETY = 1e-3  # of the radius: how far inside a constraint's edge a step aims
-_SWEEPS = 3  # of alternating projections
-_CORRECTIONS = 4
+# Lengths are in radii of the trust region.
+_START_LENGTHS = np.geomspace(0.1, 1, 4)
+_ASCENT_STEPS = 15
+# In case the best steps break a constraint or crowd a batch: the same cut short, and random ones.
+_SHORTENINGS = (1.0, 0.7, 0.4, 0.15)
+_KEPT_DIRECTIONS = 8  # along a front, the centre moves among several trials
+
+_PINNED = 0.02  # of its range: a feature this near an end counts as held there
+_MOST_RELEASES = 64  # compared in one step, since a picture has hundreds of such features
 
 
 def radius_after(history: History, noisy: bool) -> float:
@@ -33,7 +40,7 @@ def radius_after(history: History, noisy: bool) -> float:
     """
     radius = _FIRST_RADIUS
     streak = 0  # gains count up from zero, and misses down
-    gains = history.gains | history.ties
+    gains = np.logical_or(*history.progress)
     for point, gained, pending in zip(history.points, gains, history.pending, strict=True):
         if pending or point.origin != REFINED:
             continue
@@ -45,78 +52,70 @@ def radius_after(history: History, noisy: bool) -> float:
     return max(radius, _NOISY_RADIUS) if noisy else radius
 
 
-class TrustRegion:
-    """The samples ``centre + u @ basis`` for u in the unit ball, as far as the rules allow."""
+class TrustRegionStep(Sampler):
+    """The sample with the highest acquisition in a trust region around the incumbent."""
 
-    def __init__(
-        self, samples: SampleSpace, constraints: Constraints, centre: Array, basis: Array
-    ) -> None:
-        self._samples = samples
-        self._constraints = constraints
-        self.centre = centre
-        self.basis = basis
+    name = "trust region"
 
-    def standardised(self, U: Array) -> Array:
-        """The standardised samples at these coordinates."""
-        return self._samples.confine(self.centre + U @ self.basis)
+    def __init__(self, space: ExampleSpace, acquire: Acquirer) -> None:
+        self._space = space
+        self._acquire = acquire
+        self._directions: dict[bytes, Array] = {}
 
-    def backward(self, S: Array, d_S: Array) -> Array:
-        """The gradient for the coordinates. A clipped feature does not move."""
-        ranges = self._samples.ranges
-        if ranges is not None:
-            d_S = d_S * ((ranges[0] < S) & (ranges[1] > S))
-        return d_S @ self.basis.T
+    def _region(self, model: Model) -> TrustRegion:
+        incumbent = model.history.points[model.ranking[0]]
+        (centre,) = self._space.examples.standardise(incumbent.sample[None])
+        if incumbent.key not in self._directions:
+            recent = list(self._directions.items())[1 - _KEPT_DIRECTIONS :]
+            self._directions = dict([*recent, (incumbent.key, self._space.directions(centre))])
+        radius = radius_after(model.history, noisy=bool(model.noisiest.surrogate.scatter))
+        return TrustRegion(self._space, centre, radius * self._directions[incumbent.key])
 
-    def samples(self, U: Array) -> Array:
-        """The samples at these coordinates, in the user's units."""
-        return self._samples.samples(self.standardised(U))
+    def _steps(
+        self, acquisition: Acquisition, region: TrustRegion, spares: bool, rng: np.random.Generator
+    ) -> Array:
+        """Promising coordinates in the region."""
+        features = acquisition.model.features
+        assert isinstance(features, LocalFeatures)
 
-    def _linearise(self, u: Array) -> tuple[Array, Array]:
-        """The constraints near u, as ``offsets + normals @ u >= 0`` with unit normals."""
-        probes = u + _DIFFERENCE_STEP * np.vstack([np.zeros(len(u)), np.eye(len(u))])
-        margins = [self._constraints.margins(sample) for sample in self.samples(probes)]
-        if len({len(row) for row in margins}) > 1:  # a list that changes length has no gradient
-            return np.empty(0), np.empty((0, len(u)))
-        here, *moved = margins
-        with np.errstate(invalid="ignore"):
-            slopes = (np.array(moved) - here).T / _DIFFERENCE_STEP
-        lengths = np.linalg.norm(slopes, axis=1)
-        smooth = np.isfinite(lengths) & (lengths > 0)
-        normals = slopes[smooth] / lengths[smooth, None]
-        return here[smooth] / lengths[smooth] - normals @ u - _SAFETY, normals
+        def score(U: Array) -> tuple[Array, Array]:
+            S = region.standardised(U)
+            scores, d_F = acquisition.with_gradient(features.of_standardised(S))
+            return scores, region.backward(S, features.backward(d_F))
 
-    @cached_property
-    def _half_spaces(self) -> tuple[Array, Array]:
-        offsets, normals = self._linearise(np.zeros(len(self.basis)))
-        cuts_the_ball = offsets < 1
-        return offsets[cuts_the_ball], normals[cuts_the_ball]
+        starts = region.random(_START_LENGTHS, rng)
+        peaks, scores = ascend(score, region.project, starts, _ASCENT_STEPS)
+        if self._space.domain.constraints:
+            peaks = np.vstack([peaks, region.corrected(peaks[scores.argmax()])])
+        elif not spares:
+            return peaks
+        others = region.project(region.random(STEP_LENGTHS, rng))
+        return np.vstack([*(share * peaks for share in _SHORTENINGS), others])
 
-    def project(self, U: Array) -> Array:
-        """Coordinates near these, within the ball and the linearised constraints."""
-        for _ in range(_SWEEPS if self._constraints else 1):
-            U = U / np.maximum(1, np.sqrt(row_dots(U, U)))[:, None]
-            if self._constraints:
-                U = _onto_half_spaces(U, *self._half_spaces)
-        return U
+    def _releases(self, centre: Array, rng: np.random.Generator) -> Array:
+        """Standardised samples like the centre, each with one pinned feature at mid-range."""
+        rows = self._space.examples.rows
+        seen = np.array([rows.min(axis=0), rows.max(axis=0)])
+        ranges = self._space.ranges
+        low, high = np.where(np.isinf(ranges), seen, ranges)
+        is_pinned = np.abs(ranges - centre).min(axis=0) < _PINNED * (high - low)
+        pinned = rng.permutation(np.flatnonzero(is_pinned))[:_MOST_RELEASES]
+        S = np.tile(centre, (len(pinned), 1))
+        S[np.arange(len(pinned)), pinned] = (low + high)[pinned] / 2
+        return S
 
-    def corrected(self, u: Array) -> Array:
-        """Coordinates near these that meet the true constraints, if a few Newton steps find any."""
-        offsets, normals = self._half_spaces
-        for _ in range(_CORRECTIONS):
-            if not self._constraints.violation(self.samples(u[None])[0]):
-                break
-            # Earlier planes stay, so that a constraint with corners is not crossed back.
-            new_offsets, new_normals = self._linearise(u)
-            offsets = np.append(offsets, new_offsets)
-            normals = np.vstack([normals, new_normals])
-            for _ in range(_SWEEPS):
-                (u,) = _onto_half_spaces(u[None], offsets, normals)
-        return u
-
-
-def _onto_half_spaces(U: Array, offsets: Array, normals: Array) -> Array:
-    """One sweep of projections, over the planes that some row has crossed."""
-    crossed = (offsets + U @ normals.T < 0).any(axis=0)
-    for offset, normal in zip(offsets[crossed], normals[crossed], strict=True):
-        U = U - np.outer(np.minimum(offset + U @ normal, 0), normal)
-    return U
+    def next_point(self, history: History, rng: np.random.Generator) -> Point | None:
+        space = self._space
+        acquisition = self._acquire(history)
+        region = self._region(acquisition.model)
+        if not len(region.basis):  # every neighbour equals the incumbent
+            return None
+        selector = Selector(space, history, acquisition)
+        step = selector.best(
+            region.samples(self._steps(acquisition, region, selector.keeps_apart, rng))
+        )
+        # In a corner, each step is clipped back to the incumbent. Features that went there
+        # together may hide one at the wrong end, and only a change to it alone can show that.
+        if step is None and len(S := self._releases(region.centre, rng)):
+            return selector.best(space.valid(space.confine(S)))
+        return step

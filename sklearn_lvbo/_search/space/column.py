@@ -1,13 +1,19 @@
-"""What one column of a proposal may hold."""
+"""What one column may hold: as the user declares it, and as numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ..._core import Array
 from ..._persistence import public
+from ..._validation import check_flag
+
+_ROUNDING = 1e-9  # of a value's size, or of a step
 
 
 @public
@@ -26,7 +32,9 @@ class Column:
     fixed : number, str or bool, optional
         Its one value.
     choices : sequence, optional
-        Its possible values. Text must have occurred in the training data.
+        Its possible values. Beside an optimizer, text must have occurred in the training data.
+    log : bool, default=False
+        Whether a declared range is modelled and sampled by its logarithm. It needs ``low > 0``.
 
     Examples
     --------
@@ -40,6 +48,7 @@ class Column:
     step: float | None = None
     fixed: Any = None
     choices: Sequence[Any] | None = None
+    log: bool = False
 
     def __post_init__(self) -> None:
         numbers = {"low": self.low, "high": self.high, "step": self.step}
@@ -53,6 +62,9 @@ class Column:
         ranged = any(value is not None for value in numbers.values())
         if ranged + (self.fixed is not None) + (self.choices is not None) > 1:
             raise ValueError(f"Give a range and a step, or fixed, or choices; got {self!r}.")
+        check_flag("log", self.log)
+        if self.log and not (self.low is not None and self.low > 0):
+            raise ValueError(f"log=True needs a range with low above zero; got {self!r}.")
         if self.choices is not None:
             listed = np.iterable(self.choices) and not isinstance(self.choices, str)
             choices = tuple(self.choices) if listed else ()
@@ -61,5 +73,60 @@ class Column:
             object.__setattr__(self, "choices", choices)
 
     def __repr__(self) -> str:
-        values = ((field.name, getattr(self, field.name)) for field in fields(self))
-        return f"Column({', '.join(f'{k}={v!r}' for k, v in values if v is not None)})"
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        given = (f"{field.name}={value!r}" for field, value in values if value is not field.default)
+        return f"Column({', '.join(given)})"
+
+
+def listed_values(column: Column) -> Sequence[Any] | None:
+    """Its choices or its fixed value, or None for a range."""
+    return column.choices if column.fixed is None else [column.fixed]
+
+
+def _decimals(number: float) -> int:
+    return max(0, -int(Decimal(repr(float(number))).as_tuple().exponent))
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Either ``choices``, or a range in which values lie a multiple of ``step`` from ``anchor``."""
+
+    low: float = -np.inf
+    high: float = np.inf
+    step: float = 0.0
+    anchor: float = 0.0
+    choices: Array | None = None
+
+    @cached_property
+    def _decimals(self) -> int:
+        return max(_decimals(self.anchor), _decimals(self.step))
+
+    def _at(self, counts: Array) -> Array:
+        # Three steps of 0.1 must give 0.3, and adding zero drops the sign of -0.0.
+        return np.round(self.anchor + counts * self.step, self._decimals) + 0.0
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest value. They are in the wrong order if there is none."""
+        if self.choices is not None:
+            return self.choices.min(initial=np.inf), self.choices.max(initial=-np.inf)
+        if not self.step:
+            return self.low, self.high
+        first = np.ceil((self.low - self.anchor) / self.step - _ROUNDING)
+        last = np.floor((self.high - self.anchor) / self.step + _ROUNDING)
+        low, high = self._at(np.array([first, last]))
+        return low, high
+
+    def snap(self, values: Array) -> Array:
+        """The nearest values that are allowed."""
+        if self.choices is not None:
+            return self.choices[np.abs(values[:, None] - self.choices).argmin(axis=1)]
+        if self.step:
+            values = self._at(np.round((values - self.anchor) / self.step))
+        return np.clip(values, *self.ends)
+
+    def admits(self, values: Array, on_steps: bool) -> Array:
+        """Which values are allowed, up to rounding. Unless ``on_steps``, any in the range is."""
+        exact = on_steps or self.choices is not None
+        nearest = self.snap(values) if exact else np.clip(values, self.low, self.high)
+        return np.abs(values - nearest) <= _ROUNDING * np.abs(nearest)

@@ -4,19 +4,22 @@ A ColumnTransformer has no inverse, and each call of it takes milliseconds. So i
 ``fit``, what it makes of each column's values.
 """
 
-from collections.abc import Callable
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterator
+from numbers import Real
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
+from sklearn.compose import ColumnTransformer
+from sklearn.utils import _safe_indexing
 
 from ..._core import Array
 from ..._core.numerics.linalg import spread_indices, squared_distances
+from .steps import has_encoder, is_imputer, name_suspects, steps_of
 from .table import Table
-from .table_steps import has_encoder, name_suspects
 
 _MOST_KNOTS = 512  # of a numeric column; between them its scaler is taken to be straight
-_MOST_NUMERIC_LEVELS = 64  # a numeric column with more values is not tested for being encoded
 _ROUNDING = 1e-6  # of an output's range, which allows for single precision
 _NO_OWNER = -1
 
@@ -38,9 +41,40 @@ class StoredMap(TypedDict):
 
     lookups: list[StoredLookup]
     constants: Array  # for the outputs that no column owns, such as flags for blanks
+    markers: NotRequired[Array]  # what each column's imputer takes for a blank; since state 3
 
 
-def true_transform(steps: list[Any], table: Table | None) -> Transform:
+def without_markers(X: Array, stored: StoredMap | None) -> Array:
+    """Samples with NaN for each blank, however it was marked."""
+    if stored is None or "markers" not in stored:
+        return X
+    return np.where(stored["markers"] == X, np.nan, X)
+
+
+def _imputed(steps: list[Any], places: Any) -> Iterator[tuple[int, Any]]:
+    """Each column that reaches an imputer unchanged, with its marker. ``places`` is one row."""
+    for step in steps:
+        if isinstance(step, ColumnTransformer):
+            for _, branch, selection in step.transformers_:
+                chosen = pd.DataFrame(_safe_indexing(places, selection, axis=1))
+                yield from _imputed(steps_of(branch), chosen)
+        if not is_imputer(step):
+            return
+        yield from ((place, step.missing_values) for place in places.iloc[0])
+
+
+def _markers(steps: list[Any], table: Table) -> Array:
+    markers = np.full(len(table.names), np.nan)
+    for place, marker in _imputed(steps, pd.DataFrame([range(len(markers))], columns=table.names)):
+        levels = table.columns[place]["levels"]
+        if isinstance(marker, str | Real) and table.coded[place] and marker in levels:
+            markers[place] = levels.index(marker)
+        elif isinstance(marker, Real) and not table.coded[place]:
+            markers[place] = marker
+    return markers
+
+
+def _true_transform(steps: list[Any], table: Table | None) -> Transform:
     """The steps themselves, on rows of numbers."""
 
     def transform(X: Array) -> Array:
@@ -78,14 +112,14 @@ def _owners(transform: Transform, probes: Array, images: Array) -> Array | None:
 
 
 def _takes_values_between(transform: Transform, probes: Array, place: int, output: int) -> bool:
-    """A scaler takes a value between two knots to one between theirs. An encoder does not."""
-    rows = probes[[0, 0, 1]]
-    rows[1, place] = probes[:2, place].mean()
+    """A scaler keeps the order of values between two knots. An encoder treats them all alike."""
+    rows = probes[[0, 0, 0, 0]]
+    rows[:, place] = np.linspace(probes[0, place], probes[1, place], len(rows))
     try:
-        first, between, second = transform(rows)[:, output]
+        rises = np.diff(transform(rows)[:, output])
     except ValueError:
         return False
-    return bool(min(first, second) < between < max(first, second))
+    return bool((rises > 0).all() or (rises < 0).all())
 
 
 def _is_straight(knots: Array, image: Array) -> bool:
@@ -95,9 +129,12 @@ def _is_straight(knots: Array, image: Array) -> bool:
 
 def probe(steps: list[Any], table: Table | None, data: Array) -> StoredMap:
     """The lookups of fitted steps. Refuses any that drop, mix or fold columns."""
-    transform = true_transform(steps, table)
-    names = list(range(data.shape[1])) if table is None else table.names
-    coded = np.zeros(len(names), dtype=bool) if table is None else table.coded
+    transform = _true_transform(steps, table)
+    table = table or Table.of_numbers(list(map(str, range(data.shape[1]))))
+    names = table.names
+    coded = table.coded
+    markers = _markers(steps, table)
+    data = np.where(data == markers, np.nan, data)
     knots = [_knots(values, is_coded) for values, is_coded in zip(data.T, coded, strict=True)]
     if empty := [name for name, own in zip(names, knots, strict=True) if not len(own)]:
         raise ValueError(f"The columns {empty} are blank in every row. Drop them from X.")
@@ -122,7 +159,7 @@ def probe(steps: list[Any], table: Table | None, data: Array) -> StoredMap:
             )
         own_images = images[: len(own), outputs]
         is_discrete = coded[place] or len(outputs) != 1
-        if not is_discrete and may_encode and len(own) <= _MOST_NUMERIC_LEVELS:
+        if not is_discrete and may_encode:
             is_discrete = not _takes_values_between(transform, probes, place, outputs[0])
         if not is_discrete:
             rises = np.diff(own_images[:, 0])
@@ -139,7 +176,7 @@ def probe(steps: list[Any], table: Table | None, data: Array) -> StoredMap:
                 is_straight=is_straight,
             )
         )
-    return StoredMap(lookups=lookups, constants=images[0].copy())
+    return StoredMap(lookups=lookups, constants=images[0].copy(), markers=markers)
 
 
 def _along(x: Array, knots: Array, images: Array, goes_on: bool) -> Array:
@@ -157,13 +194,15 @@ class ColumnMap:
     def __init__(self, stored: StoredMap, steps: list[Any], table: Table | None) -> None:
         self._lookups = stored["lookups"]
         self._constants = stored["constants"]
+        self._markers = stored.get("markers", np.nan)
         self._steps = steps
         self._table = table
 
     def transform(self, X: Array) -> Array:
         """From rows of the table."""
         result = np.tile(self._constants, (len(X), 1))
-        uncovered = np.isnan(X).any(axis=1)
+        X = np.where(np.isnan(X), self._markers, X)
+        uncovered = (np.isnan(X) | (self._markers == X)).any(axis=1)
         for values, lookup in zip(X.T, self._lookups, strict=True):
             knots = lookup["knots"]
             if lookup["is_discrete"]:
@@ -175,7 +214,7 @@ class ColumnMap:
                     values, knots, lookup["images"][:, 0], True
                 )
         if uncovered.any():
-            result[uncovered] = true_transform(self._steps, self._table)(X[uncovered])
+            result[uncovered] = _true_transform(self._steps, self._table)(X[uncovered])
         return result
 
     def inverse_transform(self, outputs: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The training samples that refinement learns its directions from."""
+"""The training samples that an optimizer keeps. They set the scale, and guide refinement."""
 
 from functools import cached_property
 from typing import TypedDict
@@ -7,6 +7,10 @@ import numpy as np
 
 from ..._core import Array
 from ..._core.numerics.linalg import row_dots, spread_indices, squared_distances
+from .column_map import StoredMap, without_markers
+from .pipeline import Chain
+from .relations import Relations
+from .scale import Scale, fill_blanks
 
 # An optimizer keeps at most this many examples, and fewer of very wide ones.
 _MOST_EXAMPLES = 5000
@@ -15,8 +19,6 @@ _FEWEST_EXAMPLES = 256
 
 _SPACING_ROWS = 500  # enough for the median distance between neighbours
 _SAME_EXAMPLE = 1e-3  # of the examples' spread; single precision cannot tell less from zero
-_WIDEST_FOR_ANY_SUM = 256  # columns; wider data is checked for its grand total alone
-_EXACT = 1e-6  # of a column's spread: a sum that varies less is shared by all examples
 
 
 class StoredExamples(TypedDict):
@@ -36,25 +38,6 @@ def rows_to_keep(n_rows: int, n_features: int) -> Array:
     return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False))
 
 
-def _shared_sums(X: Array) -> Array:
-    """The weights of the sums of varying columns that are equal in all rows."""
-    varying = np.ptp(X, axis=0) > 0 if len(X) else np.zeros(X.shape[1], dtype=bool)
-    width = int(varying.sum())
-    if width < 2:
-        return np.empty((0, X.shape[1]))
-    centred = X[:, varying] - X[:, varying].mean(axis=0)
-    std = centred.std(axis=0)
-    if width <= _WIDEST_FOR_ANY_SUM and len(X) > 2 * width:
-        _, singular_values, axes = np.linalg.svd(centred / std, full_matrices=False)
-        weights = axes[singular_values < _EXACT * np.sqrt(len(X))] / std
-    else:  # too few rows to tell a rule from an accident, except for the likeliest rule
-        shared = centred.sum(axis=1).std() < _EXACT * np.linalg.norm(std)
-        weights = np.ones((int(shared), width))
-    full = np.zeros((len(weights), X.shape[1]))
-    full[:, varying] = weights
-    return full
-
-
 def _spacing(rows: Array) -> float:
     """The median distance from a row to the nearest one that differs from it."""
     some = rows[spread_indices(len(rows), _SPACING_ROWS)]
@@ -69,38 +52,74 @@ def store_examples(X: Array, scaled: Array) -> StoredExamples:
     constant = np.ptp(scaled, axis=0) == 0
     centre = np.where(constant, scaled[0], scaled.mean(axis=0))
     spread = float(np.sqrt(scaled.var(axis=0).sum())) or 1.0
-    complete = X[~np.isnan(X).any(axis=1)]
-    weights = _shared_sums(complete)
+    relations = Relations.shared_by(X)
     rows = ((scaled - centre) / spread).astype(np.float32)
     return StoredExamples(
         rows=rows,
         centre=centre,
         spread=spread,
         spacing=_spacing(rows),
-        sum_weights=weights,
-        sum_totals=(complete @ weights.T).sum(axis=0) / max(len(complete), 1),
+        sum_weights=relations.weights,
+        sum_totals=relations.totals,
     )
 
 
-class Examples:
-    """Standardised samples, ``S``: in the scaled space, centred, with a total variance of one."""
+class Examples(Scale):
+    """``rows`` are standardised. ``scaler`` takes samples to the scaled space."""
 
-    def __init__(self, stored: StoredExamples) -> None:
-        self.stored = stored
+    def __init__(
+        self,
+        stored: StoredExamples,
+        ranges: tuple[Array, Array],
+        scaler: Chain,
+        column_map: StoredMap | None = None,
+    ) -> None:
+        self._stored = stored
         self.rows = stored["rows"]
         self.spacing = stored["spacing"]
+        self.low, self.high = ranges
+        self.scaler = scaler
+        self._column_map = column_map
+        self.owners = np.arange(self.rows.shape[1])
+        self._is_discrete = np.zeros(len(self.low), dtype=bool)
+        if column_map is not None:
+            self.owners = np.zeros_like(self.owners)
+            for place, lookup in enumerate(column_map["lookups"]):
+                self.owners[lookup["outputs"]] = place
+                self._is_discrete[place] = lookup["is_discrete"]
+
+    @classmethod
+    def of_samples(cls, X: Array) -> "Examples":
+        """Complete samples in their own units, with no reducer."""
+        kept = X[rows_to_keep(*X.shape)]
+        return cls(store_examples(kept, kept), (X.min(axis=0), X.max(axis=0)), Chain([]))
+
+    @cached_property
+    def variances(self) -> Array:  # type: ignore[override]
+        return np.where(np.ptp(self.rows, axis=0) > 0, self.rows.var(axis=0, dtype=np.float64), 0)
+
+    @property
+    def relations(self) -> Relations:
+        """Those that all examples share."""
+        stored = self._stored
+        return Relations(stored["sum_weights"], stored["sum_totals"], self.high - self.low)
+
+    def standardise(self, X: Array) -> Array:
+        return (self.scaler.forward(X) - self._stored["centre"]) / self._stored["spread"]
+
+    def unstandardise(self, S: Array) -> Array:
+        """Back to the user's units."""
+        return self.scaler.backward(S * self._stored["spread"] + self._stored["centre"])
+
+    def filled(self, X: Array, known: Array) -> Array:
+        X = without_markers(X, self._column_map)
+        if not np.isnan(X).any():
+            return X
+        return fill_blanks(X, self.unstandardise(self.rows), self._is_discrete)
 
     @cached_property
     def _squares(self) -> Array:
         return row_dots(self.rows, self.rows)
-
-    def standardise(self, scaled: Array) -> Array:
-        """From the scaled space."""
-        return (scaled - self.stored["centre"]) / self.stored["spread"]
-
-    def unstandardise(self, S: Array) -> Array:
-        """Back to the scaled space."""
-        return S * self.stored["spread"] + self.stored["centre"]
 
     def _remoteness(self, S: Array) -> Array:
         """Squared distances to the examples, up to a constant for each row of S."""
@@ -115,6 +134,6 @@ class Examples:
         """The nearest example to each sample."""
         return self.rows[self._remoteness(S).argmin(axis=1)].astype(np.float64)
 
-    def novelty(self, S: Array) -> Array:
-        """Each sample's distance from its nearest example, in units of ``spacing``."""
+    def novelty(self, X: Array) -> Array:
+        S = self.standardise(X)
         return np.linalg.norm(S - self.nearest(S), axis=1) / self.spacing

@@ -1,14 +1,11 @@
 """A place where the objective may be evaluated."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from math import prod
 
 import numpy as np
 
 from ..._core import Array
-from .schema import Form
 
 # Where a point came from, as ``Trial.origin`` reports it.
 PROPOSED = "proposed"
@@ -23,26 +20,20 @@ REENCODED = "reencoded"
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A flat sample and its latent. ``row`` is its place in the catalogue, if it has one.
+    """A flat sample, in which NaN is a blank.
 
-    ``blanks`` marks features that the user left blank. The sample holds estimates for them.
+    ``latent`` is empty without a reducer, and ``row`` is None without a catalogue.
     """
 
-    latent: Array
     sample: Array
     origin: str = PROPOSED
+    latent: Array = field(default_factory=lambda: np.empty(0))
     row: int | None = None
-    blanks: Array | None = None
-
-    @property
-    def as_told(self) -> Array:
-        """The sample with NaN for its blanks, as it is stored and shown."""
-        return self.sample if self.blanks is None else np.where(self.blanks, np.nan, self.sample)
 
     @property
     def is_decoded(self) -> bool:
-        """Whether the sample is just what the latent decodes to. If not, it is a real sample."""
-        return self.origin == PROPOSED
+        """Whether the sample is just what the latent decodes to."""
+        return self.origin == PROPOSED and len(self.latent) > 0
 
     @property
     def is_the_users(self) -> bool:
@@ -52,9 +43,24 @@ class Point:
     @cached_property
     def key(self) -> bytes:
         """For caches. A trial's id would outlive a transaction that was rolled back."""
-        return self.origin.encode() + self.latent.tobytes() + self.as_told.tobytes()
+        return self.origin.encode() + self.latent.tobytes() + self.sample.tobytes()
 
 
-def rows_of(points: Sequence[Point], form: Form) -> Array:
-    """The samples of any number of points."""
-    return np.reshape([point.as_told for point in points], (-1, prod(form.shape)))
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Several points, with their parts as arrays."""
+
+    points: list[Point]
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def latents(self) -> Array:
+        """A row for each point."""
+        return np.array([point.latent for point in self.points])
+
+    @cached_property
+    def samples(self) -> Array:
+        """A row for each point."""
+        return np.array([point.sample for point in self.points])

@@ -1,6 +1,7 @@
 """A fitted reducer as the search sees it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +13,12 @@ from ..._core.numerics.linalg import spread_indices
 from ..._core.numerics.parallel import blocks
 from ..._reducers.base import BaseReducer, Decoding
 from ..._reducers.gp_base import BaseGPReducer
-from .pipeline import chains_of
+from .examples import Examples, store_examples
+from .pipeline import Chain, call, chains_of
+from .point import PROPOSED, REENCODED, Point
 from .rules import Rules
-from .steps import Chain, call
-from .summary import Summary
+from .schema import Schema
+from .summary import Summary, rules_of_kinds
 
 _REFERENCE_ROWS = 768  # training latents that stand for all, so no cost grows with the rows
 _METRIC_ROWS = 64  # enough of them to average a metric
@@ -25,6 +28,7 @@ _DIFFERENCE_STEP = 1e-3  # of an axis's spread
 _BLOCK_VALUES = 2**20
 _MARGIN = 0.1  # of the training latents' range, on each side of the default box
 _ROUNDING = 1e-6  # of a feature's range: how far two machines' decodings may differ
+_SAME_LATENT = 1e-3  # of the widest axis; another machine's encoder stops about this near
 
 
 def _own_reducer(step: Any) -> BaseReducer | None:
@@ -33,12 +37,13 @@ def _own_reducer(step: Any) -> BaseReducer | None:
     return step if decodes is BaseReducer.inverse_transform else None
 
 
-class LatentSpace:
+class Reducer:
     """Encodes and decodes in the user's units, and measures in the scaled space."""
 
-    def __init__(self, reducer: Any, summary: Summary, rules: Rules) -> None:
+    def __init__(
+        self, reducer: Any, summary: Summary, schema: Schema, clip: bool, columns: Any = None
+    ) -> None:
         self.summary = summary
-        self.rules = rules
         self.scaler, self._reducing = chains_of(reducer, summary["route"])
 
         self.embedding = summary["embedding"]
@@ -50,6 +55,15 @@ class LatentSpace:
         steps = self._reducing.steps
         self._own = _own_reducer(steps[-1]) if steps else None
         self._reduces_alone = self._own is not None and len(steps) == 1
+
+        stored = summary["examples"]
+        if stored is None:  # state version 1 kept none, so their reconstructions stand in
+            decoded = self._decode_freely(self.reference)
+            stored = store_examples(decoded, self.scaler.forward(decoded))
+        seen = summary["low"], summary["high"]
+        self.examples = Examples(stored, seen, self.scaler, summary["route"]["column_map"])
+        relations = self.examples.relations if summary["examples"] else None
+        self.rules = Rules(schema, columns, seen, clip, rules_of_kinds(summary, schema), relations)
 
     @property
     def n_components(self) -> int:
@@ -101,18 +115,32 @@ class LatentSpace:
 
     def decode(self, Z: Array) -> Array:
         """The samples that an objective would be given."""
-        return self.rules.snap(self._decode_freely(Z), keep_sums=bool(self.rules.by_feature))
+        return self.rules.snap(self._decode_freely(Z), self.rules.bind_the_decoder)
 
-    def decodes_to(self, z: Array, sample: Array) -> bool:
-        """Whether this space could have made the sample, up to another machine's rounding."""
+    def _decodes_to(self, z: Array, sample: Array) -> bool:
+        """Whether this reducer could have made the sample, up to another machine's rounding."""
         widths = self.summary["high"] - self.summary["low"]
         tolerance = _ROUNDING * np.where(widths > 0, widths, np.nanmax(widths))
         return bool(np.allclose(self.decode(z[None])[0], sample, rtol=1e-12, atol=tolerance))
 
+    def restore(self, point: Point) -> Point:
+        """A stored point: itself if its latent is this reducer's, and else encoded again."""
+        same_width = len(point.latent) == self.n_components
+        if same_width and point.is_decoded and self._decodes_to(point.latent, point.sample):
+            return point
+        X = point.sample[None]
+        (latent,) = self.encode(self.examples.filled(X, X))
+        if point.origin == PROPOSED:
+            return replace(point, latent=latent, origin=REENCODED)
+        tolerance = _SAME_LATENT * self.spread.max()
+        if same_width and np.allclose(latent, point.latent, rtol=0, atol=tolerance):
+            return point
+        return replace(point, latent=latent)
+
     def scaled_samples(self, Z: Array) -> Array:
         """The decoded samples in the scaled space."""
         return (
-            self.scaler.forward(self.decode(Z)) if self.rules.is_active else self._decode_scaled(Z)
+            self.scaler.forward(self.decode(Z)) if self.rules.are_active else self._decode_scaled(Z)
         )
 
     def features(self, Z: Array) -> Array:
@@ -120,16 +148,10 @@ class LatentSpace:
         if (
             self._reduces_alone
             and isinstance(self._own, BaseGPReducer)
-            and not self.rules.is_active
+            and not self.rules.are_active
         ):
             return self._decoding.decoder.features(Z)
         return self.scaled_samples(Z)
-
-    @cached_property
-    def sample_spread(self) -> float:
-        """The root mean square distance of decoded samples from their mean, in the scaled space."""
-        samples = self.scaled_samples(self.few_references)
-        return float(np.sqrt(samples.var(axis=0).sum())) or 1.0
 
     @property
     def few_references(self) -> Array:
@@ -186,7 +208,22 @@ class LatentSpace:
         sensitivity = np.maximum(sensitivity, _LEAST_SENSITIVITY * sensitivity.max() or 1)
         return np.sqrt((sensitivity @ self.spread**2 or 1) / sensitivity)
 
-    def default_bounds(self) -> Array:
+    def box(self, bounds: Any) -> Array:
+        """The box to search, with a row (low, high) for each component. ``bounds`` may be None."""
+        if bounds is None:
+            if not self.spread.any():
+                raise ValueError(
+                    "The reducer maps all training rows to one point: nothing to search."
+                )
+            return self._default_box()
+        if len(bounds) != self.n_components:
+            raise ValueError(
+                f"bounds has {len(bounds)} pairs, but the latent space has {self.n_components} "
+                "components."
+            )
+        return np.array(bounds, dtype=np.float64)
+
+    def _default_box(self) -> Array:
         """The box of the training latents with a margin. An axis with no spread is one point."""
         low = self.embedding.min(axis=0)
         high = self.embedding.max(axis=0)

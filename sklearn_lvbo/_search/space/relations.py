@@ -1,39 +1,118 @@
-"""Keeping the sums that all examples share, such as a recipe's 100%."""
+"""Linear relations that all examples share, such as a recipe's 100%: finding and keeping them."""
+
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import qr
+from scipy.optimize import linprog
 
 from ..._core import Array
 from ..._core.numerics.linalg import row_dots
-from .rule import Rule
+from ..._validation import name_some
+from .column import Rule
+
+_WIDEST_FOR_ANY_SUM = 256  # columns; wider data is checked for its grand total alone
+_EXACT = 1e-6  # of a column's spread: a sum that varies less is shared by all examples
+_MOST_TERMS = 8  # that are written out
 
 _MOST_PROJECTIONS = 200  # between the ranges and the sums; each cuts the error by a share
-_SETTLED = 1e-12  # of the features' ranges
-_KEPT = 1e-6  # of the range that a sum would have if its features were free
+_SETTLED = 1e-12  # of the columns' ranges
+_KEPT = 1e-6  # of the range that a sum would have if its columns were free
 _TIE_BREAK = 1e-9  # too little to outweigh any gain in a sum
 
 
-class SharedSums:
-    """A sample keeps them if ``x @ weights.T == totals``. ``widths`` are the features' ranges."""
+def _shared_weights(X: Array) -> Array:
+    """The weights of the sums of varying columns that are equal in all rows."""
+    varying = np.ptp(X, axis=0) > 0 if len(X) else np.zeros(X.shape[1], dtype=bool)
+    width = int(varying.sum())
+    if width < 2:
+        return np.empty((0, X.shape[1]))
+    centred = X[:, varying] - X[:, varying].mean(axis=0)
+    std = centred.std(axis=0)
+    if width <= _WIDEST_FOR_ANY_SUM and len(X) > 2 * width:
+        _, singular_values, axes = np.linalg.svd(centred / std, full_matrices=False)
+        weights = axes[singular_values < _EXACT * np.sqrt(len(X))] / std
+    else:  # too few rows to tell a rule from an accident, except for the likeliest rule
+        shared = centred.sum(axis=1).std() < _EXACT * np.linalg.norm(std)
+        weights = np.ones((int(shared), width))
+    full = np.zeros((len(weights), X.shape[1]))
+    full[:, varying] = weights
+    return full
+
+
+def _term(weight: float, name: str) -> str:
+    factor = f"{abs(weight):.4g}*"
+    return f"{'-' if weight < 0 else '+'} {'' if factor == '1*' else factor}{name}"
+
+
+class Relations:
+    """A sample keeps them if ``x @ weights.T == totals``. ``widths`` are the columns' ranges."""
 
     def __init__(self, weights: Array, totals: Array, widths: Array) -> None:
         sizes = np.linalg.norm(weights * widths, axis=1)
-        self._weights = weights / sizes[:, None]
-        self._totals = totals / sizes
+        self.weights = weights / sizes[:, None]
+        self.totals = totals / sizes
         self._widths = widths
 
+    @classmethod
+    def shared_by(cls, X: Array) -> "Relations":
+        """Those of the complete rows. Each has a column that no other has, to be easy to read."""
+        widths = np.fmax.reduce(X, axis=0) - np.fmin.reduce(X, axis=0)
+        complete = X[~np.isnan(X).any(axis=1)]
+        weights = _shared_weights(complete)
+        if len(weights):
+            pivots = qr(weights * widths, mode="r", pivoting=True)[1][: len(weights)]
+            weights = np.linalg.solve(weights[:, pivots], weights)
+        return cls(weights, (complete @ weights.T).sum(axis=0) / max(len(complete), 1), widths)
+
+    def __len__(self) -> int:
+        return len(self.totals)
+
+    def __getitem__(self, which: Array | slice) -> "Relations":
+        return Relations(self.weights[which], self.totals[which], self._widths)
+
+    def as_text(self, names: Sequence[str]) -> str:
+        """As equations, such as "2*acid - base = 0"."""
+        equations = []
+        for weights, total in zip(self.weights, self.totals, strict=True):
+            used = np.flatnonzero(np.abs(weights * self._widths) > _KEPT)
+            unit = np.abs(weights[used]).min() * np.sign(weights[used[0]])
+            terms = [_term(weights[k] / unit, names[k]) for k in used.tolist()]
+            left = " ".join(terms[:_MOST_TERMS]).removeprefix("+ ")
+            more = " + ..." * (len(terms) > _MOST_TERMS)
+            equations.append(f"{left}{more} = {total / unit if abs(total) > _KEPT else 0:.6g}")
+        return name_some(equations)
+
+    def fit_within(self, low: Array, high: Array) -> Array:
+        """Which can be kept within these ranges, each together with the earlier ones that can."""
+        units = np.where(self._widths > 0, self._widths, 1)
+        ranges = np.column_stack([low, high]) / units[:, None]
+
+        def can_be_kept(rows: Array) -> bool:
+            weights = self.weights[rows] * units
+            return linprog(
+                np.zeros(len(low)), None, None, weights, self.totals[rows], ranges
+            ).success
+
+        kept = np.ones(len(self), dtype=bool)
+        if not can_be_kept(kept):
+            for last in range(len(self)):
+                kept[last] = can_be_kept(np.flatnonzero(kept[: last + 1]))
+        return kept
+
     def _shortfalls(self, X: Array) -> Array:
-        return self._totals - X @ self._weights.T
+        return self.totals - X @ self.weights.T
 
     def are_kept(self, X: Array) -> Array:
-        """By row."""
-        return np.abs(self._shortfalls(X)).max(axis=1) < _KEPT
+        """Which samples keep them all."""
+        return np.abs(self._shortfalls(X)).max(axis=1, initial=0) < _KEPT
 
     def restore(self, X: Array, low: Array, high: Array, movable: Array) -> Array:
-        """Samples near these that keep the sums, as far as the movable features' ranges allow."""
+        """Samples near these that keep them, as far as the movable columns' ranges allow."""
         widths = self._widths * movable
         # Takes the shortfalls to the least change, in ranges, that removes them.
-        correction = np.linalg.pinv(self._weights * widths, rcond=_KEPT).T * widths
-        if np.abs(self._weights * widths).max() < _KEPT:  # no movable feature is in a sum
+        correction = np.linalg.pinv(self.weights * widths, rcond=_KEPT).T * widths
+        if np.abs(self.weights * widths).max() < _KEPT:  # no movable column is in a sum
             return X
         for _ in range(_MOST_PROJECTIONS):
             change = self._shortfalls(X) @ correction
@@ -45,7 +124,7 @@ class SharedSums:
     def restore_by_steps(self, X: Array, unrounded: Array, stepped: dict[int, Rule]) -> Array:
         """The same after rounding. Of equal moves, the one that undoes most rounding is made."""
         X = X.copy()
-        in_a_sum = np.abs(self._weights * self._widths).max(axis=0) > _KEPT
+        in_a_sum = np.abs(self.weights * self._widths).max(axis=0) > _KEPT
         places = np.array([place for place in stepped if in_a_sum[place]], dtype=np.intp)
         for _ in places:
             rows = np.flatnonzero(~self.are_kept(X))
@@ -60,8 +139,8 @@ class SharedSums:
         return X
 
     def _move(self, values: Array, shortfalls: Array, place: int, rule: Rule) -> Array:
-        """A feature's best values if it alone moves, and the errors that they leave."""
-        weights = self._weights[:, place]
+        """A column's best values if it alone moves, and the errors that they leave."""
+        weights = self.weights[:, place]
         wanted = shortfalls @ weights / (weights @ weights)
         moved = rule.snap(values + wanted)
         left = shortfalls - np.outer(moved - values, weights)

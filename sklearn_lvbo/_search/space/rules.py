@@ -1,6 +1,7 @@
-"""What each feature of a proposal may hold: ``clip``, the columns' kinds, and ``columns``."""
+"""What each column of a proposal may hold: ``columns``, ``clip``, its kind, and the relations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from difflib import get_close_matches
 from numbers import Integral
@@ -10,20 +11,18 @@ import numpy as np
 
 from ..._core import Array
 from ..._validation import name_some
-from .column import Column
-from .relations import SharedSums
-from .rule import Rule
-from .schema import Form
-from .summary import Summary
-from .table import BOOLEAN, CATEGORY, INTEGER, Table
+from .column import Column, Rule, listed_values
+from .relations import Relations
+from .schema import Schema
+from .table import Table
 
 
-def _by_place(columns: Any, form: Form) -> dict[int, Column]:
+def by_place(columns: Any, names: Sequence[str]) -> dict[int, Column]:
+    """The user's ``columns`` by position, without those that say nothing."""
     if not isinstance(columns, Mapping) or not all(isinstance(c, Column) for c in columns.values()):
         raise TypeError(
             f"columns must be a dict such as {{'age': Column(fixed=28)}}; got {columns!r}."
         )
-    names = form.table.names
     places = {}
     for key, column in columns.items():
         if isinstance(key, Integral) and 0 <= int(key) < len(names):
@@ -35,35 +34,17 @@ def _by_place(columns: Any, form: Form) -> dict[int, Column]:
             raise ValueError(
                 f"There is no column {key!r}. There are {name_some(map(repr, known))}."
             )
-    return places
-
-
-def _rules_of_kinds(summary: Summary, form: Form) -> dict[int, Rule]:
-    """Without ``as_frame`` or table steps, a frame's columns are all plain numbers."""
-    column_map = summary["route"]["column_map"]
-    rules = {}
-    if form.named is not None and (form.as_frame or column_map is not None):
-        for place, column in enumerate(form.named.columns):
-            if column["kind"] == INTEGER:
-                rules[place] = Rule(step=1.0)
-            elif column["kind"] == BOOLEAN:
-                rules[place] = Rule(low=0.0, high=1.0, step=1.0)
-            elif column["kind"] == CATEGORY and not form.named.coded[place]:
-                rules[place] = Rule(choices=np.array(column["levels"], dtype=np.float64))
-    for place, lookup in enumerate([] if column_map is None else column_map["lookups"]):
-        if lookup["is_discrete"] and lookup["outputs"].size:
-            rules[place] = Rule(choices=lookup["knots"])
-    return rules
+    return {place: column for place, column in places.items() if column != Column()}
 
 
 def _rule_of(column: Column, table: Table, place: int) -> Rule:
-    listed = column.choices if column.fixed is None else [column.fixed]
+    listed = listed_values(column)
     if listed is not None:
         codes = np.unique([table.code_of(place, value) for value in listed]).astype(np.float64)
         if not np.isfinite(codes).all():
             raise ValueError(f"The values of {table.names[place]!r} must be finite; got {column}.")
         return Rule(choices=codes)
-    if table.coded[place] and column != Column():
+    if table.coded[place]:
         raise ValueError(f"The column {table.names[place]!r} holds text. Give fixed or choices.")
     low = -np.inf if column.low is None else float(column.low)
     high = np.inf if column.high is None else float(column.high)
@@ -99,51 +80,90 @@ def _clipped(rule: Rule, low: float, high: float) -> Rule:
 
 
 class Rules:
-    """``by_feature`` has the features with a rule of their own; ``low`` and ``high`` have all."""
+    """``low`` and ``high`` bound every column. ``seen`` are the ends of the examples' ranges.
 
-    def __init__(self, summary: Summary, form: Form, clip: bool, columns: Any = None) -> None:
-        given = {} if columns is None else _by_place(columns, form)
-        self.given = {k: _rule_of(column, form.table, k) for k, column in given.items()}
-        self.by_feature = _rules_of_kinds(summary, form)
+    ``by_column`` has the rules that narrow a column: to steps, to choices, or to less than the
+    examples' range. Only those bear on how a search proceeds.
+    """
+
+    def __init__(
+        self,
+        schema: Schema,
+        columns: Any = None,
+        seen: tuple[Array, Array] | None = None,
+        clip: bool = False,
+        kinds: Mapping[int, Rule] | None = None,
+        relations: Relations | None = None,
+    ) -> None:
+        given = {} if columns is None else by_place(columns, schema.table.names)
+        self.given = {k: _rule_of(column, schema.table, k) for k, column in given.items()}
+        rules = dict(kinds or {})
         for place, own in self.given.items():
-            name = form.table.names[place]
-            rule = self.by_feature[place] = _combined(own, self.by_feature.get(place, Rule()), name)
+            name = schema.table.names[place]
+            rule = rules[place] = _combined(own, rules.get(place, Rule()), name)
             if rule.ends[0] > rule.ends[1]:
                 raise ValueError(f"No value of the column {name!r} meets {given[place]}.")
+            if given[place].log and seen is not None:
+                raise ValueError(
+                    f"log=True is for create_study's declared columns. Beside a reducer, give "
+                    f"{name!r} a logarithmic scaler in the pipeline."
+                )
 
-        self.is_active = clip or bool(self.by_feature)
-        self.low = np.where(clip, summary["low"], -np.inf)
-        self.high = np.where(clip, summary["high"], np.inf)
-        for place, rule in self.by_feature.items():
-            self.by_feature[place] = _clipped(rule, self.low[place], self.high[place])
-            self.low[place], self.high[place] = self.by_feature[place].ends
+        endless = np.full(np.prod(schema.shape), np.inf)
+        seen_low, seen_high = seen or (endless, -endless)
+        self.are_active = clip or bool(rules)
+        self.low = np.where(clip, seen_low, -np.inf)
+        self.high = np.where(clip, seen_high, np.inf)
+        self.steps = np.zeros(len(endless))
+        self.by_column: dict[int, Rule] = {}
+        for place, rule in rules.items():
+            closed = _clipped(rule, self.low[place], self.high[place])
+            self.low[place], self.high[place] = closed.ends
+            self.steps[place] = rule.step
+            cuts = rule.low > seen_low[place] or rule.high < seen_high[place]
+            if cuts or rule.step or rule.choices is not None:
+                self.by_column[place] = closed
+        self.are_narrow = bool(self.by_column)
+        # Whether decoded samples are moved to keep the relations. ``clip`` alone only clips.
+        self.bind_the_decoder = self.are_narrow or bool(given)
 
-        self.sums = None
-        if (examples := summary["examples"]) is not None and len(examples["sum_totals"]):
-            widths = summary["high"] - summary["low"]
-            self.sums = SharedSums(examples["sum_weights"], examples["sum_totals"], widths)
+        # A relation may be an accident, so it gives way to the ranges that the user declares.
+        if relations is None:
+            relations = Relations(np.empty((0, len(endless))), np.empty(0), self.steps)
+        kept = np.ones(len(relations), dtype=bool)
+        if self.given and relations:
+            kept = relations.fit_within(self.low, self.high)
+        self.relations = relations[kept]
+        self.overruled = relations[~kept]
+
+    def without_relations(self) -> "Rules":
+        """The same rules, with every relation overruled."""
+        rules = copy(self)
+        rules.relations = self.relations[:0]
+        rules.overruled = self.relations
+        return rules
 
     def _rounded(self, X: Array) -> Array:
         X = np.clip(X, self.low, self.high)
-        for place, rule in self.by_feature.items():
+        for place, rule in self.by_column.items():
             X[:, place] = rule.snap(X[:, place])
         return X
 
-    def snap(self, X: Array, keep_sums: bool) -> Array:
-        """Samples near these that meet every rule, and keep the shared sums if the rules allow."""
-        if self.sums is None or not keep_sums:
-            return self._rounded(X) if self.is_active else X
-        listed = [k for k, rule in self.by_feature.items() if rule.choices is not None]
-        stepped = {k: rule for k, rule in self.by_feature.items() if rule.step}
+    def snap(self, X: Array, keep_relations: bool = True) -> Array:
+        """Samples near these that meet every rule, and keep the relations if the steps allow."""
+        if not (keep_relations and self.relations):
+            return self._rounded(X) if self.are_active else X
+        listed = [k for k, rule in self.by_column.items() if rule.choices is not None]
+        stepped = {k: rule for k, rule in self.by_column.items() if rule.step}
         movable = self.low < self.high
         movable[listed] = False
         X = np.where(movable, X, self._rounded(X))
-        unrounded = self.sums.restore(X, self.low, self.high, movable)
+        unrounded = self.relations.restore(X, self.low, self.high, movable)
         X = self._rounded(unrounded)
         if stepped:
             movable[list(stepped)] = False
-            X = self.sums.restore(X, self.low, self.high, movable)
-            X = self.sums.restore_by_steps(X, unrounded, stepped)
+            X = self.relations.restore(X, self.low, self.high, movable)
+            X = self.relations.restore_by_steps(X, unrounded, stepped)
         return X
 
     def admit(self, X: Array, on_steps: bool = True) -> Array:

@@ -1,4 +1,4 @@
-"""How samples look to the user: shaped arrays, or rows of a table."""
+"""How samples look to the user, and the checks of those that they hand in."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,10 +7,50 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
 
 from ..._core import Array
-from .samples import check_samples
+from ..._validation import with_nan_for_missing
 from .table import Table, as_pandas, has_names
+
+
+def as_numbers(given: Any, name: str) -> Array:
+    """An array of doubles. ``name`` is for the errors."""
+    if issparse(given):
+        raise TypeError(f"{name} is sparse. Pass a dense array, as from .toarray().")
+    try:
+        array = np.asarray(with_nan_for_missing(given))
+        if array.dtype.kind in "USc":
+            raise TypeError
+        return array.astype(np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"{name} must be an array of real numbers; got {type(given).__name__}. "
+            "sklearn_lvbo.datasets.load_image reads an image file."
+        ) from None
+
+
+def shapes_agree(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+    """Flat and shaped forms stand for each other, but one shape never stands for another."""
+    a, b = ([size for size in dims if size != 1] for dims in (given, shape))
+    return prod(given) == prod(shape) and (a == b or len(a) <= 1 or len(b) <= 1)
+
+
+def check_labels(given: Any, names: Any) -> None:
+    """Refuse labelled values, or a list of them, unless the labels are the training columns'."""
+    if names is None:
+        return
+    for item in given if isinstance(given, list | tuple) else [given]:
+        labels = getattr(item, "columns", getattr(item, "index", None))
+        if labels is None or callable(labels):  # a list's index is a method
+            continue
+        labels = list(labels)
+        if all(isinstance(label, str) for label in labels) and labels != list(names):
+            raise ValueError(
+                f"The feature names {labels} should match those passed during fit, in order: "
+                f"{list(names)}."
+            )
 
 
 def _is_named_row(given: Any) -> bool:
@@ -20,8 +60,8 @@ def _is_named_row(given: Any) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
-    """``named`` holds the training frame's columns, if there was one."""
+class Schema:
+    """Shaped arrays, or rows of a table. ``named`` holds its columns, if they have names."""
 
     shape: tuple[int, ...]
     named: Table | None = None
@@ -34,7 +74,7 @@ class Form:
 
     @property
     def names(self) -> list[str] | None:
-        """The training frame's."""
+        """The columns' own names, if they have any."""
         return None if self.named is None else self.named.names
 
     @property
@@ -55,14 +95,11 @@ class Form:
     def _check_names(self, labels: Any) -> None:
         if sorted(labels) != sorted(self.table.names):
             raise ValueError(
-                f"The feature names {list(labels)} should match those passed during fit: "
-                f"{self.table.names}."
+                f"The feature names {list(labels)} should match the columns {self.table.names}."
             )
 
     def _as_frame(self, given: Any) -> Any:
-        """A frame in the training order, or None for plain numbers."""
-        import pandas as pd
-
+        """A frame with the columns in their order, or None for plain numbers."""
         if isinstance(given, Mapping) and all(np.ndim(values) == 1 for values in given.values()):
             given = pd.DataFrame(dict(given))
         if has_names(given):
@@ -87,4 +124,16 @@ class Form:
 
     def check(self, given: Any, name: str, blanks: bool = False) -> Array:
         """A user's samples as flat rows. One sample alone counts as a list of one."""
-        return check_samples(self.numbers(given), self.shape, name, self.names, blanks)
+        given = self.numbers(given)
+        check_labels(given, self.names)
+        X = as_numbers(given, name)
+        are_rows = X.ndim > 1 and shapes_agree(X.shape[1:], self.shape)
+        if not (are_rows or shapes_agree(X.shape, self.shape)):
+            raise ValueError(
+                f"{name} must hold samples of shape {self.shape}, not latent points; got shape "
+                f"{X.shape}."
+            )
+        if not X.size or (np.isinf(X) if blanks else ~np.isfinite(X)).any():
+            banned = "infinity" if blanks else "NaN or infinity"
+            raise ValueError(f"{name} must hold at least one sample, without {banned}.")
+        return np.ascontiguousarray(X.reshape(-1, prod(self.shape)))

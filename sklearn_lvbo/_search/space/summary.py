@@ -1,5 +1,6 @@
-"""Checking and fitting a user's reducer, which may be a pipeline."""
+"""Fitting a user's reducer, and what an optimizer keeps of the training data."""
 
+from dataclasses import replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -11,11 +12,13 @@ from ..._core import Array
 from ..._core.numerics.linalg import spread_indices
 from ..._core.numerics.parallel import blocks
 from ..._reducers.base import BaseReducer
+from .column import Rule
+from .column_map import without_markers
 from .examples import StoredExamples, rows_to_keep, store_examples
-from .pipeline import Route, chains_of, find_route
-from .steps import Chain, steps_of
-from .table import Table
-from .table_steps import is_encoder, is_imputer, leaves
+from .pipeline import Adapter, Chain, chains_of, find_adapter
+from .schema import Schema
+from .steps import is_encoder, is_imputer, leaves, steps_of
+from .table import BOOLEAN, CATEGORY, INTEGER, Table
 
 _BLOCK_ROWS = 2048
 _RESIDUAL_ROWS = 2000  # enough to estimate one variance
@@ -33,7 +36,7 @@ class Summary(TypedDict):
     noise: float  # the mean squared error of a round trip, in the user's units
     scaled_noise: float | None  # the same in the scaled space; None in state version 1
     examples: StoredExamples | None  # None in state version 1
-    route: Route
+    route: Adapter
 
 
 def accepts_nan(reducer: Any) -> bool:
@@ -45,6 +48,30 @@ def accepts_nan(reducer: Any) -> bool:
         if not (allows or is_encoder(step)):
             return False
     return True
+
+
+def rules_of_kinds(summary: Summary, schema: Schema) -> dict[int, Rule]:
+    """What the columns' types imply. Without ``as_frame`` or table steps, all are plain numbers."""
+    column_map = summary["route"]["column_map"]
+    rules = {}
+    if schema.named is not None and (schema.as_frame or column_map is not None):
+        for place, column in enumerate(schema.named.columns):
+            if column["kind"] == INTEGER:
+                rules[place] = Rule(step=1.0)
+            elif column["kind"] == BOOLEAN:
+                rules[place] = Rule(low=0.0, high=1.0, step=1.0)
+            elif column["kind"] == CATEGORY and not schema.named.coded[place]:
+                rules[place] = Rule(choices=np.array(column["levels"], dtype=np.float64))
+    for place, lookup in enumerate([] if column_map is None else column_map["lookups"]):
+        if lookup["is_discrete"] and lookup["outputs"].size:
+            rules[place] = Rule(choices=lookup["knots"])
+    # An imputer's marker, such as -1 among counts, closes its side of the range.
+    for place, marker in enumerate([] if column_map is None else column_map.get("markers", [])):
+        if marker < (low := summary["low"][place]):
+            rules[place] = replace(rules.get(place, Rule()), low=low)
+        elif marker > (high := summary["high"][place]):
+            rules[place] = replace(rules.get(place, Rule()), high=high)
+    return rules
 
 
 def _residual_variance(decoded: Array, data: Array) -> float:
@@ -84,8 +111,9 @@ def fit_reducer(
     for step in steps_of(reducer):
         if id(step) not in frozen:
             _lay_out_as_pickled(step)
-    route = find_route(reducer, table, data)
-    scaler, reducing = chains_of(reducer, route)
+    adapter = find_adapter(reducer, table, data)
+    data = without_markers(data, adapter["column_map"])
+    scaler, reducing = chains_of(reducer, adapter)
     whole = Chain([*scaler.steps, *reducing.steps])
     Z = np.vstack([whole.forward(data[rows]) for rows in blocks(len(data), _BLOCK_ROWS)])
 
@@ -105,5 +133,5 @@ def fit_reducer(
         noise=_residual_variance(decoded, some),
         scaled_noise=_residual_variance(reducing.backward(Z[rows]), scaler.forward(some)),
         examples=_examples(scaler, whole, data, Z, table),
-        route=route,
+        route=adapter,
     )

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
+import pandas as pd
 
 from ..._core import Array
 from ..._validation import name_some
@@ -25,6 +26,9 @@ class StoredColumn(TypedDict):
     name: str
     kind: str
     levels: list[Any]  # the values that a text or category column held
+    # A category's type, unused values included. State version 2 lacks both.
+    categories: NotRequired[list[Any]]
+    ordered: NotRequired[bool]
 
 
 def is_coded(column: StoredColumn) -> bool:
@@ -39,11 +43,18 @@ def has_names(X: Any) -> bool:
 
 def as_pandas(X: Any) -> Any:
     """A frame of any library as one of pandas."""
-    import pandas as pd
-
     if isinstance(X, pd.DataFrame):
         return X
-    return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
+    return pd.DataFrame({name: _with_its_kind(X[name]) for name in X.columns})
+
+
+def _with_its_kind(column: Any) -> Any:
+    """NumPy alone would make floats of polars' integers with a null, and text of its Enum."""
+    values = np.asarray(column)
+    if type(column.dtype).__name__ == "Enum":
+        return pd.Categorical(values, list(column.dtype.categories), ordered=True)
+    is_integer = hasattr(column.dtype, "is_integer") and column.dtype.is_integer()
+    return pd.array(values, dtype="Int64") if is_integer and values.dtype.kind == "f" else values
 
 
 def with_one_kind_of_blank(frame: Any) -> Any:
@@ -80,12 +91,16 @@ def _describe(name: str, series: Any, has_encoder: bool) -> StoredColumn:
             f"The column {name!r} holds values such as {values[0]!r}, which are neither numbers "
             "nor text. Convert it, or drop it from X."
         )
-    if is_category:
-        levels = series.cat.remove_unused_categories().cat.categories.tolist()
-    else:
-        levels = sorted(values, key=str)
-    plain = [level.item() if isinstance(level, np.generic) else level for level in levels]
-    return StoredColumn(name=name, kind=CATEGORY if is_category else TEXT, levels=plain)
+    if not is_category:
+        plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+        return StoredColumn(name=name, kind=TEXT, levels=sorted(plain, key=str))
+    return StoredColumn(
+        name=name,
+        kind=CATEGORY,
+        levels=series.cat.remove_unused_categories().cat.categories.tolist(),
+        categories=series.cat.categories.tolist(),
+        ordered=bool(series.cat.ordered),
+    )
 
 
 _PLAIN_KINDS = {"b": BOOLEAN, "i": INTEGER, "u": INTEGER, "f": NUMBER, "c": NUMBER}
@@ -116,7 +131,7 @@ class Table:
         return cls([StoredColumn(name=name, kind=NUMBER, levels=[]) for name in names])
 
     def code_of(self, place: int, value: Any) -> float:
-        """The number that stands for one value of a column."""
+        """The number that stands for one value."""
         column = self.columns[place]
         if not self.coded[place]:
             if not isinstance(value, Real | np.bool_):
@@ -184,14 +199,10 @@ class Table:
 
     @cached_property
     def _index(self) -> Any:
-        import pandas as pd
-
         return pd.Index(self.names)
 
     def series(self, sample: Array) -> Any:
         """One row. As in a row of any frame, integers beside floats alone become floats."""
-        import pandas as pd
-
         if not self._is_numeric:
             return pd.Series(self.objects(sample[None])[0], self._index, dtype=object)
         whole = all(self._is_integer) and _are_whole(sample)
@@ -199,13 +210,12 @@ class Table:
 
     def frame(self, X: Array) -> Any:
         """Rows as a pandas frame."""
-        import pandas as pd
-
         columns: dict[str, Any] = {}
         for place, column in enumerate(self.columns):
             values = self._values(place, X[:, place])
-            if column["kind"] == CATEGORY and set(values[~pd.isna(values)]) <= {*column["levels"]}:
-                values = pd.Categorical(values, column["levels"])
+            categories = column.get("categories", column["levels"])
+            if column["kind"] == CATEGORY and set(values[~pd.isna(values)]) <= set(categories):
+                values = pd.Categorical(values, categories, column.get("ordered", False))
             columns[column["name"]] = values
         return pd.DataFrame(columns)
 

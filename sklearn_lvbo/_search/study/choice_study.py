@@ -1,8 +1,6 @@
 """A search that a person drives by choosing among a few samples."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,20 +9,19 @@ import numpy as np
 from ..._core.numerics.parallel import single_threaded_blas
 from ..._persistence import public
 from ..._validation import check_count
-from ..objectives.named import Goals
-from ..options import Settings
+from ..models.choice import Choice
+from ..objectives import Objective
+from ..options import Options
+from ..parts import choose_space
 from ..samplers.choice_rows import RowOptions
 from ..samplers.choice_samples import NewOptions
-from ..space.domain import Domain
-from .choice_page import ChoicePage
-from .choice_result import ChoiceResult
-from .record import COMPLETE, Record
-from .round import count_trials
-from .sqlite import SQLiteStorage
-from .storage import MemoryStorage, Storage
-from .translation import Translator
+from ..space.catalogue import Catalogue
+from ..space.point import Point, Points
+from .record import COMPLETE, Contents, Record, Round
+from .result import ChoiceResult
+from .sqlite import open_storage
 from .trial import Trial, are_the_same, id_of, trial_of
-from .watch import StrayWatch
+from .watch import Watch
 
 MOST_OPTIONS = 25
 
@@ -34,6 +31,31 @@ def check_n_options(name: str, n: Any) -> None:
     check_count(name, n, least=2)
     if n > MOST_OPTIONS:
         raise ValueError(f"{name} must be from 2 to {MOST_OPTIONS} options; got {n}.")
+
+
+def _answered(contents: Contents) -> list[Round]:
+    return [each for each in contents.rounds if each.chosen]
+
+
+def _waiting(contents: Contents) -> tuple[int, ...]:
+    """The ids of the options that wait for a choice. Only the last round can."""
+    return next((each.shown for each in contents.rounds[-1:] if not each.chosen), ())
+
+
+def _count_judged(contents: Contents) -> int:
+    """How many trials the answered rounds show. Ids rise from round to round."""
+    return max((max(each.shown) + 1 for each in _answered(contents)), default=0)
+
+
+def _forget_waiting(contents: Contents) -> None:
+    del contents.records[_count_judged(contents) :]
+    contents.rounds = _answered(contents)
+
+
+def _favourite(contents: Contents, allows: Callable[[Point], bool]) -> Record | None:
+    """The last chosen trial that is allowed. Of a tie, it is the oldest."""
+    chosen = (contents.records[k] for each in contents.rounds[::-1] for k in sorted(each.preferred))
+    return next((record for record in chosen if allows(record.point)), None)
 
 
 @public
@@ -59,35 +81,24 @@ class ChoiceStudy:
     42
     """
 
-    def __init__(self, settings: Settings, domain: Domain, storage: Any) -> None:
-        self._domain = domain
-        self._lock = threading.RLock()
-        self._translator = Translator(domain)
-        self._strays = StrayWatch(domain)
-        self._storage: Storage = MemoryStorage(settings.seed)
-        if storage is not None:
-            self._storage = SQLiteStorage(storage, settings.seed, domain.form, by_choice=True)
-        with self._page(write=False):
-            pass  # so that a damaged file is refused now
-        self._options: NewOptions | RowOptions
-        if domain.catalogue is None:
-            self._options = NewOptions(domain, settings.init)
-        else:
-            self._options = RowOptions(domain, domain.catalogue)
+    def __init__(self, options: Options, storage: Any) -> None:
+        space, _ = choose_space(options)
+        self._space = space
+        self._watch = Watch(space.domain, options)
+        self._storage = open_storage(storage, options.seed, space, {}, by_choice=True)
+        self._options = (
+            RowOptions(space) if isinstance(space, Catalogue) else NewOptions(space, options.refine)
+        )
 
-    @contextmanager
-    def _page(self, write: bool) -> Iterator[ChoicePage]:
-        with self._lock, single_threaded_blas(), self._storage.transaction(write):
-            yield ChoicePage(self._storage, self._translator)
-
-    def _trials(self, page: ChoicePage, records: Sequence[Record]) -> list[Trial]:
-        n_judged = count_trials(page.answered)
-        trials = (trial_of(record, self._domain.form, Goals()) for record in records)
+    def _trials(self, contents: Contents, numbers: Sequence[int]) -> list[Trial]:
+        n_judged = _count_judged(contents)
+        trials = (
+            trial_of(contents.records[k], self._space.domain.schema, Objective()) for k in numbers
+        )
         return [replace(t, state=COMPLETE) if t.id < n_judged else t for t in trials]
 
     def __repr__(self) -> str:
-        with self._page(write=False) as page:
-            return f"ChoiceStudy({len(page.answered)} choices)"
+        return f"ChoiceStudy({len(_answered(self._storage.read()))} choices)"
 
     def __reduce__(self) -> Any:
         raise TypeError("A ChoiceStudy is not pickled. Give it storage, and reopen that file.")
@@ -107,21 +118,29 @@ class ChoiceStudy:
             only when ``candidates`` or the rules leave no more.
         """
         check_n_options("n", n)
-        with self._page(write=True) as page:
-            shown = [] if page.waiting is None else [page.records[k] for k in page.waiting.shown]
-            if len(shown) != n or not all(self._domain.allows(record.point) for record in shown):
-                shown = self._start_round(page, n)
-        self._strays.check([record.point for record in shown])
-        return self._trials(page, shown)
+        with self._storage.write() as contents, single_threaded_blas():
+            points = [contents.records[k].point for k in _waiting(contents)]
+            if len(points) != n or not all(map(self._space.allows, points)):
+                self._start_round(contents, n)
+        self._watch.check([contents.records[k].point for k in _waiting(contents)])
+        return self._trials(contents, _waiting(contents))
 
-    def _start_round(self, page: ChoicePage, n: int) -> list[Record]:
-        favourite = page.favourite(self._domain.allows)
-        rng = np.random.default_rng([self._storage.seed, len(page.answered)])
-        if favourite is None:
-            points = self._options.propose(page.choices, None, n, rng)
-        else:
-            points = self._options.propose(page.choices, favourite.point, n - 1, rng)
-        return page.show(favourite, points)
+    def _start_round(self, contents: Contents, n: int) -> None:
+        _forget_waiting(contents)
+        choices = [
+            Choice(
+                [contents.records[k].point for k in each.shown],
+                tuple(map(each.shown.index, each.chosen or ())),
+            )
+            for each in contents.rounds
+        ]
+        favourite = _favourite(contents, self._space.allows)
+        shown = [] if favourite is None else [favourite]
+        rng = np.random.default_rng([self._storage.seed, len(choices)])
+        kept = Points([record.point for record in shown])
+        points = self._options.propose(choices, kept, n - len(kept), rng)
+        if shown := shown + [contents.append(point) for point in points]:
+            contents.rounds.append(Round(tuple(record.id for record in shown)))
 
     def choose(self, trial: Trial | int | Sequence[Trial | int]) -> None:
         """Record which option is the closest. It becomes the favourite.
@@ -135,18 +154,17 @@ class ChoiceStudy:
         given = list(trial) if isinstance(trial, list | tuple | set | np.ndarray) else [trial]
         if not given:
             raise ValueError("choose needs an option. If none is closer, pass all of them.")
-        with self._page(write=True) as page:
-            page.answer({self._find(page, option) for option in given})
+        with self._storage.write() as contents:
+            chosen = sorted({self._find(contents, option) for option in given})
+            contents.rounds[-1] = Round(_waiting(contents), tuple(chosen))
 
-    def _find(self, page: ChoicePage, option: Any) -> int:
+    def _find(self, contents: Contents, option: Any) -> int:
         number = id_of(option, "choose needs a Trial or its integer id, or a list of them")
-        if page.waiting is None:
+        if not (shown := _waiting(contents)):
             raise ValueError("No round waits for a choice. Call ask, or undo to change the last.")
-        if number not in page.waiting.shown:
-            raise ValueError(
-                f"Trial {number} is not an option now. The ids are {list(page.waiting.shown)}."
-            )
-        (own,) = self._trials(page, [page.records[number]])
+        if number not in shown:
+            raise ValueError(f"Trial {number} is not an option now. The ids are {list(shown)}.")
+        (own,) = self._trials(contents, [number])
         if isinstance(option, Trial) and not are_the_same(option, own):
             raise ValueError(
                 f"This trial with id {number} belongs to another study, or to a round that was "
@@ -159,10 +177,11 @@ class ChoiceStudy:
 
         Its round waits for a choice again, and ``ask`` gives its options.
         """
-        with self._page(write=True) as page:
-            if not page.answered:
+        with self._storage.write() as contents:
+            _forget_waiting(contents)
+            if not contents.rounds:
                 raise ValueError("There is no choice to undo.")
-            page.take_back()
+            contents.rounds[-1] = Round(contents.rounds[-1].shown)
 
     def result(self) -> ChoiceResult:
         """The favourite so far, and the history.
@@ -172,10 +191,15 @@ class ChoiceStudy:
         ChoiceResult
             A snapshot, which later calls do not change.
         """
-        with self._page(write=False) as page:
-            record = page.favourite(self._domain.allows)
-            message = self._message(page, record)
-        trials = self._trials(page, page.records)
+        contents = self._storage.read()
+        answered = _answered(contents)
+        record = _favourite(contents, self._space.allows)
+        remarks = [f"Made {len(answered)} choices."]
+        if record is not _favourite(contents, lambda point: True):
+            remarks.append("Today's constraints, columns or catalogue rule out the last chosen.")
+        if not self._space.n_left(Points([record.point for record in contents.records])):
+            remarks.append("Every allowed row of the catalogue has been shown.")
+        trials = self._trials(contents, range(len(contents.records)))
         favourite = None if record is None else trials[record.id]
         return ChoiceResult(
             favourite=favourite,
@@ -183,18 +207,9 @@ class ChoiceStudy:
             best_index=None if favourite is None else favourite.index,
             x=None if favourite is None else favourite.latent.tolist(),
             success=favourite is not None,
-            n_rounds=len(page.answered),
-            shown=[[trials[k] for k in each.shown] for each in page.answered],
-            chosen=[[trials[k] for k in each.chosen or ()] for each in page.answered],
+            n_rounds=len(answered),
+            shown=[[trials[k] for k in each.shown] for each in answered],
+            chosen=[[trials[k] for k in each.chosen or ()] for each in answered],
             trials=trials,
-            message=message,
+            message=" ".join(remarks),
         )
-
-    def _message(self, page: ChoicePage, favourite: Record | None) -> str:
-        remarks = [f"Made {len(page.answered)} choices."]
-        if favourite is not page.favourite(lambda point: True):
-            remarks.append("Today's constraints, columns or catalogue rule out the last chosen.")
-        catalogue = self._domain.catalogue
-        if catalogue and not len(catalogue.remaining([record.point for record in page.records])):
-            remarks.append("Every allowed row of the catalogue has been shown.")
-        return " ".join(remarks)

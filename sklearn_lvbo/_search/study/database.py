@@ -28,6 +28,11 @@ class Database:
                 f"storage must be the path of a file in a folder that exists; got {str(path)!r}."
             )
 
+    @property
+    def is_empty(self) -> bool:
+        """By its size, since SQLite takes a file of one byte for an empty one."""
+        return not self.path.exists() or self.path.stat().st_size == 0
+
     def refusal(
         self, reason: str, cure: str = "Restore a backup, or choose another path"
     ) -> ValueError:
@@ -72,6 +77,12 @@ class Database:
                     busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
                     if not busy or time.monotonic() >= deadline:
                         raise
+
+    def insert(self, table: str, fields: dict[str, Any]) -> None:
+        """Add a row, in place of any with its key."""
+        names = ", ".join(fields)
+        marks = ", ".join("?" * len(fields))
+        self.run(f"INSERT OR REPLACE INTO {table} ({names}) VALUES ({marks})", *fields.values())
 
     def value(self, query: str) -> Any:
         """The first value that a query returns."""

@@ -1,102 +1,38 @@
 """Driving a study with a function: batches, failures and callbacks."""
 
-import warnings
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from ..._core import Array
+from ..._validation import warn
+from ..objectives.outcome import Outcome
 from ..samplers.skopt_adapter import call_back
-from ..space.schema import Form
+from ..space.point import Points
 from .engine import RAN_OUT, Engine
-from .leases import new_run
-from .record import Outcome
+from .leases import RUN, Lease
 from .result import SearchResult
-from .workers import Evaluation, Function, evaluate_here, evaluate_on_workers
+from .workers import Evaluation, Function, evaluate
 
 ON_ERROR = ("raise", "record")
-
-Callback = Callable[[SearchResult], Any]
-
-
-@dataclass(frozen=True)
-class OnSamples:
-    """A user's function, as one of flat samples."""
-
-    func: Callable[[Any], Any]
-    form: Form
-
-    def __call__(self, sample: Array) -> Any:
-        return self.func(self.form.one(sample))
-
-
-def check_callbacks(callback: Any) -> list[Callback]:
-    """One callback or several, as scikit-optimize takes them."""
-    callbacks = callback if isinstance(callback, list | tuple) else [callback]
-    if callback is not None and not all(map(callable, callbacks)):
-        raise TypeError(f"callback must be a function or a list of them; got {callback!r}.")
-    return [] if callback is None else list(callbacks)
-
-
-class _Recorder:
-    """Tells each value as it arrives, and shows it to the progress bar and the callbacks."""
-
-    def __init__(self, engine: Engine, callbacks: list[Callback], on_error: str, bar: Any) -> None:
-        self._engine = engine
-        self._callbacks = callbacks
-        self._on_error = on_error
-        self._bar = bar
-        self._finished: list[int] = []
-        self.stopped = False
-
-    def record(self, evaluations: Iterable[Evaluation]) -> None:
-        """An error waits until the evaluations that are still running have been told."""
-        errors = []
-        for evaluation in evaluations:
-            try:
-                self._record_one(evaluation)
-            except Exception as error:
-                errors.append(error)
-        if errors:
-            raise errors[0]
-
-    def _record_one(self, evaluation: Evaluation) -> None:
-        raised = evaluation.raised
-        if raised is not None and (self._on_error == "raise" or evaluation.misuse):
-            raise raised.error
-        outcome = evaluation.outcome if raised is None else Outcome(np.nan, raised.summary)
-        ledger = self._engine.ledger
-        ledger.settle(evaluation.id, outcome)
-        self._finished.append(evaluation.id)
-        self._engine.check_outputs(evaluation.id)
-        if self._bar is not None:
-            self._bar.update()
-        if self._callbacks:
-            # Callbacks expect the newest value last, and a batch ends in any order.
-            result = self._engine.result(ledger.last_seen(), latest=self._finished)
-            verdicts = [call_back(callback, result) for callback in self._callbacks]
-            self.stopped = self.stopped or any(verdicts)
 
 
 def _warn_if_uninformative(result: SearchResult) -> None:
     values = result.func_vals[~np.isnan(result.func_vals)]
     if result.closest is not None:
-        warnings.warn(
-            f"No trial met the limits; see result.closest. {result.message}", stacklevel=5
-        )
+        warn(f"No trial met the limits; see result.closest. {result.message}")
     elif not len(values):
         errors = [trial.error for trial in result.trials if trial.error]
         reason = f"The first error was {errors[0]}" if errors else "Check the objective."
-        warnings.warn(f"Every evaluation failed. {reason}", stacklevel=5)
+        warn(f"Every evaluation failed. {reason}")
     elif len(result.objectives) < 2 and len(values) > 1 and values.min() == values.max():
-        warnings.warn(
+        warn(
             f"All {len(values)} objective values were equal, so the search had nothing to follow. "
-            "Check that the objective depends on the sample.",
-            stacklevel=5,
+            "Check that the objective depends on the sample."
         )
 
 
@@ -104,7 +40,7 @@ def run(
     engine: Engine,
     func: Callable[[Array], Any],
     *,
-    callbacks: list[Callback],
+    callbacks: Sequence[Callable[[SearchResult], Any]] = (),
     batch_size: int = 1,
     on_error: str = "raise",
     n_jobs: int | None = None,
@@ -114,35 +50,57 @@ def run(
 
     ``func`` takes a flat sample.
     """
-    function = Function(func, engine.goals)
-    with ExitStack() as stack:
-        owner = stack.enter_context(new_run())
-        bar = None
-        if verbose:
-            spent = sum(record.is_paid for record in engine.ledger.last_seen())
-            bar = stack.enter_context(
-                tqdm(desc="Search", total=engine.settings.budget, initial=spent)
-            )
-        recorder = _Recorder(engine, callbacks, on_error, bar)
-        try:
-            while not recorder.stopped and (claimed := engine.claim(batch_size, owner)):
-                batch = {r.id: r.point.sample.copy() for r in claimed}
-                if batch_size == 1:
-                    recorder.record(evaluate_here(function, batch))
-                else:
-                    recorder.record(evaluate_on_workers(function, batch, n_jobs))
+    function = Function(func, engine.objective)
+    finished: list[int] = []
 
-            records = engine.ledger.last_seen()
+    def record(evaluation: Evaluation) -> bool:
+        """Tell a value, and show it to the callbacks. Returns whether one of them says stop."""
+        raised = evaluation.raised
+        if raised is not None and (on_error == "raise" or evaluation.misuse):
+            raise raised.error
+        outcome = evaluation.outcome if raised is None else Outcome(np.nan, raised.summary)
+        engine.storage.settle(evaluation.id, outcome=outcome)
+        finished.append(evaluation.id)
+        engine.check_outputs(evaluation.id, outcome)
+        if bar is not None:
+            bar.update()
+        if not callbacks:
+            return False
+        # Callbacks expect the newest value last, and a batch ends in any order.
+        result = engine.result(latest=finished)
+        answers = [call_back(callback, result) for callback in callbacks]
+        return any(answers)
+
+    stopped = False
+    spent = sum(record.is_paid for record in engine.storage.last_seen().records)
+    progress = partial(tqdm, desc="Search", total=engine.options.budget, initial=spent)
+    with (
+        closing(Lease(engine.storage.path, RUN)) as lease,
+        progress() if verbose else nullcontext() as bar,
+    ):
+        try:
+            while not stopped and (claimed := engine.claim(batch_size, lease.owner)):
+                batch = {r.id: r.point.sample.copy() for r in claimed}
+                errors = []  # which wait until the rest of the batch has been told
+                for evaluation in evaluate(function, batch, n_jobs if batch_size > 1 else 1):
+                    try:
+                        stopped |= record(evaluation)
+                    except Exception as error:
+                        errors.append(error)
+                if errors:
+                    raise errors[0]
+
+            taken = Points([record.point for record in engine.storage.last_seen().records])
             ending = ""
-            if recorder.stopped:
+            if stopped:
                 ending = "A callback stopped the search."
             elif engine.has_run_out:
                 ending = RAN_OUT
-            elif not engine.rows_left(records):
+            elif not engine.space.n_left(taken):
                 ending = "Every feasible candidate has been tried."
-            result = engine.result(records, ending)
+            result = engine.result(ending)
         except BaseException as error:
-            engine.release(owner)
+            engine.release(lease.owner)
             engine.attach_history(error)
             raise
     _warn_if_uninformative(result)

@@ -1,32 +1,31 @@
 """The one loop, behind both ``Study`` and ``minimize``."""
 
 import threading
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby, takewhile
 from typing import Any
 
 import numpy as np
 
 from ..._core import Array
 from ..._core.numerics.parallel import single_threaded_blas
-from ..acquisition.criteria import log_expected_improvement
-from ..models.fitter import LatentModeller, ModelOptions
+from ..._validation import name_some, warn
 from ..objectives.history import History
-from ..objectives.named import Goals
-from ..options import Settings
-from ..parts import Proposer
-from ..space.point import ADDED
-from .leases import Claim, Owner
-from .ledger import Ledger, Page
-from .outputs import check_names, goals_for
-from .record import Outcome, Record, history_of
+from ..objectives.outcome import Outcome, known_names
+from ..options import Options
+from ..parts import choose_parts
+from ..samplers import NOTHING_FEASIBLE
+from ..space.point import ADDED, Point, Points
+from .file_format import read_declared
+from .leases import ASK, Lease, free_abandoned
+from .record import Contents, Record
 from .report import Reporter
 from .result import SearchResult
-from .sqlite import SQLiteStorage
-from .storage import MemoryStorage, Storage
-from .translation import Translator
-from .watch import StrayWatch
+from .sqlite import open_storage
+from .watch import Watch
 
 MOST_AT_ONCE = 10_000  # proposals, each of which is compared with all before it
 
@@ -37,56 +36,65 @@ RAN_OUT = "The search found no untried sample that meets the rules of the column
 _DEATHS_TO_SUSPECT = 2
 _DEATHS_TO_FAIL = 3
 
-
-def warn_if_corrected(old: Record, new: Outcome) -> None:
-    """Say so when an outcome replaces another."""
-    if old.outcome is not None and not old.outcome.says(new):
-        warnings.warn(f"Trial {old.id} was corrected from {old.outcome} to {new}.", stacklevel=4)
+_SORTED_COLUMNS = 8  # the rest of a wide sample breaks ties by its bytes
 
 
-def _check_acquisition(options: ModelOptions, goals: Goals) -> None:
-    first, *others = goals.objectives
-    if (others or first.target is not None) and options.criterion is not log_expected_improvement:
-        raise ValueError("Several objectives, or a number to hit, need acquisition='ei'.")
+def _in_model_order(records: Sequence[Record]) -> list[Record]:
+    """Outside observations that came together are sorted, since their order means nothing."""
+
+    def key(record: Record) -> tuple[Any, ...]:
+        first = np.nan_to_num(record.point.sample[:_SORTED_COLUMNS]).tolist()
+        return first, record.point.sample.tobytes(), str(record.outcome)
+
+    runs = groupby(records, lambda record: record.point.origin == ADDED)
+    return [record for added, run in runs for record in (sorted(run, key=key) if added else run)]
 
 
 class Engine:
-    """Joins a ledger of trials to a proposer, under today's rules."""
+    """Joins a storage of trials to the parts that the options call for."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        storage: Any = None,
-        constraints: Any = None,
-        candidates: Any = None,
-        noisy: bool | str = "auto",
-        objectives: Any = None,
-        limits: Any = None,
-        matches_a_target: bool = False,
-    ) -> None:
-        if objectives is not None:  # before a file is made
-            _check_acquisition(settings.model, Goals.of(objectives, limits))
-        if not isinstance(noisy, bool | np.bool_) and noisy != "auto":
-            raise ValueError(f"noisy must be True, False or 'auto'; got {noisy!r}.")
-        self.settings = settings
-        self.domain = settings.domain(constraints, candidates)
-        self._lock = threading.RLock()
+    def __init__(self, options: Options, storage: Any = None) -> None:
+        stored = read_declared(storage)
+        if options.objectives is None:
+            limits = stored.get("limits") if options.limits is None else options.limits
+            options = replace(options, objectives=stored.get("objectives"), limits=limits)
+        if options.objectives is None and options.limits is not None:
+            raise ValueError("limits need objectives, such as objectives={'cost': 'min'}.")
+        self.options = options
+        self.parts = choose_parts(options)
+        self.space = self.parts.space
+        self.schema = options.domain.schema
+        self.objective = self.parts.objective
+        declared = options.declared | self.objective.declared
+        self.storage = open_storage(storage, options.seed, self.space, declared)
+        self._check_can_be_judged([*stored.get("objectives", ()), *stored.get("limits", ())])
 
         self.has_run_out = False
-        self._strays = None if matches_a_target else StrayWatch(self.domain)
+        self._lock = threading.RLock()
+        self._watch = Watch(self.space.domain, options)
+        self._reporter = Reporter(self.parts, options)
 
-        store: Storage = MemoryStorage(settings.seed)
-        if storage is not None:
-            store = SQLiteStorage(storage, settings.seed, settings.form)
-        self.ledger = Ledger(store, Translator(self.domain))
-        self.goals = goals_for(objectives, limits, store.goals, self.ledger.last_seen())
-        _check_acquisition(settings.model, self.goals)
-        store.goals = None if self.goals.is_plain else self.goals
-        self._reporter = Reporter(self.domain, settings, self.goals, store.seed, noisy)
-        self._predictor = LatentModeller(settings.space, settings.model, store.seed, True)
-        self._proposer = Proposer(
-            self.domain, settings.model, settings.init, settings.n_initial_points, store.seed
-        )
+    def _outcomes(self, but: int | None = None) -> list[Outcome]:
+        records = self.storage.last_seen().records
+        return [r.outcome for r in records if r.outcome is not None and r.id != but]
+
+    def _check_can_be_judged(self, expected: list[str]) -> None:
+        outcomes = self._outcomes()
+        held = known_names(outcomes)
+        unknown = [name for name in self.objective.names if name not in held + expected]
+        if unknown and self.objective.declared and any(o.has_numbers for o in outcomes):
+            raise ValueError(
+                f"The stored trials have no output {unknown[0]!r}. The known outputs are "
+                f"{name_some(map(repr, held), most=len(held))}."
+            )
+
+    def check_outputs(self, number: int, outcome: Outcome) -> None:
+        """Raise if a trial, which is stored already, seems to misspell an output."""
+        if complaint := self.objective.complaint(outcome, self._outcomes(but=number)):
+            raise ValueError(
+                f"{complaint} Trial {number} is kept, and telling it again corrects it. For an "
+                "output that could not be measured, give NaN."
+            )
 
     @contextmanager
     def computing(self) -> Iterator[None]:
@@ -94,142 +102,129 @@ class Engine:
         with self._lock, single_threaded_blas():
             yield
 
-    def _history(self, records: Sequence[Record]) -> History:
-        return history_of(records, self.domain.allows, self.goals)
-
-    def check_outputs(self, number: int) -> None:
-        """Raise if a trial that is stored already seems to misspell an output."""
-        records = self.ledger.last_seen()
-        check_names(self.goals, records[number], records)
+    def _history(
+        self, records: Sequence[Record], allows: Callable[[Point], bool] | None = None
+    ) -> tuple[list[Record], History]:
+        """The records in the order of their history, which has estimates for any blanks."""
+        records = _in_model_order(records)
+        points = [record.point for record in records]
+        if points:
+            X = Points(points).samples
+            filled = self.space.domain.scale.filled(X, X)
+            for k in np.flatnonzero((filled != X).any(axis=1)):
+                points[k] = replace(points[k], sample=filled[k])
+        Y = np.full((len(records), len(self.objective.outputs)), np.nan)
+        for y, record in zip(Y, records, strict=True):
+            if record.outcome is not None:
+                y[:] = self.objective.values(record.outcome)
+        Y = np.where(np.isfinite(Y), Y, np.nan) * [output.sign for output in self.objective.outputs]
+        pending = np.array([record.outcome is None for record in records], dtype=bool)
+        feasible = np.array(list(map(allows or self.space.allows, points)), dtype=bool)
+        return records, History(points, Y, pending, feasible, self.objective, self.storage.seed)
 
     def predict(self, X: Array) -> list[tuple[Array, Array]]:
         """Each modelled output's mean and deviation at real samples."""
         with self.computing():
-            history = self._history(self.ledger.read())
+            _, history = self._history(self.storage.read().records)
             if not history.can_be_modelled:
                 raise ValueError(
                     "There is no model yet. Tell every modelled output, and two values that differ."
                 )
-            modeller = self._proposer.modeller if self.settings.refine else self._predictor
-            model = modeller.model(history)
-            asked = History.of_values(self.domain.points_of_samples(X, ADDED), np.zeros(len(X)))
-            described = model.distance.describe(asked.latents, asked.samples)
-            predictions = (part.predict(described) for part in model.parts)
-            pairs = zip(self.goals.outputs, predictions, strict=True)
-            return [(output.sign * mean, std) for output, (mean, std) in pairs]
+            model = self.parts.acquire.fitter.for_real_samples(history)
+            F = model.features.transform(self.space.domain.scale.filled(X, history.samples))
+            return [model.predict(F, output) for output in range(len(model.fits))]
 
-    def rows_left(self, records: Sequence[Record]) -> float:
-        """How many more trials the catalogue allows."""
-        catalogue = self.domain.catalogue
-        points = [record.point for record in records]
-        return np.inf if catalogue is None else len(catalogue.remaining(points))
-
-    def _propose(self, page: Page, n: int, owner: Owner) -> list[Record]:
-        n = int(min(n, self.rows_left(page.records)))
+    def _propose(self, contents: Contents, n: int, owner: str) -> list[Record]:
+        _, history = self._history(contents.records)
+        n = int(min(n, self.space.n_left(history)))
         if n > MOST_AT_ONCE:
             raise ValueError(
                 f"At most {MOST_AT_ONCE:,} trials can be proposed at once; got {n:,}. Ask for "
                 "fewer, and tell their values before you ask again."
             )
-        proposed = []
-        for _ in range(n):
-            point = self._proposer.propose(self._history(page.records))
-            self.has_run_out = point is None
-            if point is None:
-                break
-            proposed.append(page.append(point, owner=owner))
-        return proposed
+        batch = self.parts.sampler.propose(history, n)
+        self.has_run_out = len(batch) < n
+        is_finite = self.space.domain.rules.are_narrow and (batch or history.feasible.any())
+        if self.has_run_out and not is_finite:
+            raise ValueError(NOTHING_FEASIBLE)
+        return [contents.append(point, owner=owner) for point in batch]
+
+    @cached_property
+    def _asking(self) -> Lease:
+        return Lease(self.storage.path, ASK)
 
     def ask(self, n: int) -> list[Record]:
         """New pending trials."""
-        with self.computing(), self.ledger.write() as page:
-            batch = self._propose(page, n, Owner.this_process())
-        self._check_batch(batch)
+        with self.computing(), self.storage.write() as contents:
+            batch = self._propose(contents, n, self._asking.owner)
+        return self._announced(batch)
+
+    def _announced(self, batch: list[Record], remarks: Sequence[str] = ()) -> list[Record]:
+        self._watch.check([record.point for record in batch])
+        for remark in [*remarks, *[RAN_OUT] * self.has_run_out]:
+            warn(remark)
         return batch
 
-    def _check_batch(self, batch: list[Record]) -> None:
-        if self._strays is not None:
-            self._strays.check([record.point for record in batch])
-        if self.has_run_out:
-            warnings.warn(RAN_OUT, stacklevel=4)
-
-    def add(self, sample: Array, outcome: Outcome) -> Record:
-        """Record an outside observation."""
-        with self.computing(), self.ledger.write() as page:
-            return page.append(self.domain.point_of_sample(sample, ADDED), outcome)
-
-    def claim(self, n: int, owner: Owner) -> list[Record]:
+    def claim(self, n: int, owner: str) -> list[Record]:
         """Work for ``minimize``: trials that were left pending, or else new ones in the budget."""
-        with self.computing(), self.ledger.write() as page:
-            own = [record for record in page.pending if record.point.origin != ADDED]
-            allowed = [record for record in own if self.domain.allows(record.point)]
-            adopted, remarks = self._adopt(page, allowed, n, owner)
-            committed = sum(record.is_paid for record in page.records)
-            committed += sum(page.records[record.id].outcome is None for record in allowed)
-            batch = adopted or self._propose(page, min(n, self.settings.budget - committed), owner)
-        for remark in remarks:
-            warnings.warn(remark, stacklevel=5)
-        self._check_batch(batch)
-        return batch
+        with self.computing(), self.storage.write() as contents:
+            if self.storage.path is not None:
+                free_abandoned(self.storage.path, contents)
+            remarks = []
+            waiting = []
+            for record in contents.pending:
+                if record.point.origin == ADDED or not self.space.allows(record.point):
+                    continue
+                if record.deaths < _DEATHS_TO_FAIL:
+                    waiting.append(record)
+                    continue
+                contents.update(record.id, outcome=Outcome(np.nan, _deaths_of(record)))
+                remarks.append(f"{_deaths_of(record)} It counts as failed; tell can correct that.")
 
-    def _adopt(
-        self, page: Page, pending: list[Record], n: int, owner: Owner
-    ) -> tuple[list[Record], list[str]]:
-        """Take over trials that nobody is evaluating. Also returns what to warn of."""
-        adopted: list[Record] = []
-        remarks: list[str] = []
-        for record in pending:
-            claim = page.claim_on(record).taken_by(owner)
-            if claim is None:
-                continue
-            suspect = claim.deaths >= _DEATHS_TO_SUSPECT
-            if len(adopted) == n or (suspect and adopted):
-                break
-            page.set_claim(record, claim)
-            if not suspect:
-                adopted.append(record)
-                continue
-            history = f"The process died {claim.deaths} times while evaluating trial {record.id}."
-            if claim.deaths < _DEATHS_TO_FAIL:
-                return [record], [
-                    *remarks,
-                    f"{history} Once more, and that trial counts as failed.",
-                ]
-            page.settle(record.id, Outcome(np.nan, history))
-            remarks.append(f"{history} It counts as failed; a study's tell can correct that.")
-        return adopted, remarks
+            free = [record for record in waiting if not record.owner]
+            batch = list(takewhile(lambda record: record.deaths < _DEATHS_TO_SUSPECT, free[:n]))
+            if free and not batch:
+                batch = free[:1]
+                remarks.append(f"{_deaths_of(free[0])} Once more, and that trial counts as failed.")
+            for record in batch:
+                contents.update(record.id, owner=owner)
+            room = self.options.budget - len(waiting) - sum(r.is_paid for r in contents.records)
+            if not batch and room > 0:
+                batch = self._propose(contents, min(n, room), owner)
+        return self._announced(batch, remarks)
 
-    def release(self, owner: Owner) -> None:
+    def release(self, owner: str) -> None:
         """Leave an interrupted run's trials to others, if the storage can be reached at once."""
-        with suppress(OSError, ValueError), self.ledger.write(wait=False) as page:
-            for record in page.pending:
-                claim = page.claim_on(record)
-                if claim.owner == owner:
-                    page.set_claim(record, Claim(None, claim.deaths))
+        with suppress(OSError, ValueError), self.storage.write(wait=False) as contents:
+            for record in contents.pending:
+                if record.owner == owner:
+                    contents.update(record.id, owner="")
 
-    def result(
-        self, records: list[Record], ending: str = "", latest: Sequence[int] = ()
-    ) -> SearchResult:
-        """Summarise the records. ``latest`` are ids to list last, in the order that they ended."""
+    def result(self, ending: str = "", latest: Sequence[int] = ()) -> SearchResult:
+        """Summarise the trials last seen. ``latest`` are ids to list last, in that order."""
         with self.computing():
-            history = self._history(records)
-            model = self._proposer.modeller.model(history) if history.can_be_modelled else None
+            records, history = self._history(self.storage.last_seen().records)
+            model = self.parts.acquire.fitter(history) if history.can_be_modelled else None
             return self._reporter.report(records, history, model, ending, latest)
 
     def attach_history(self, error: BaseException) -> None:
         """Give an exception the result so far. The storage may have failed, so it is not read."""
-        records = self.ledger.last_seen()
         ending = f"Interrupted by {type(error).__name__}."
-        if unsaved := self.ledger.n_unsaved:
+        if unsaved := len(self.storage.unsaved):
             cause = f" {error}" if isinstance(error, OSError) else ""
             ending += f"{cause} {unsaved} finished values are not in the study file."
         try:
-            result = self.result(records, ending)
+            result = self.result(ending)
         except Exception:  # the surrogate or a constraint failed, so do without both
-            history = history_of(records, self.domain.allowed_so_far, self.goals)
-            result = self._reporter.report(records, history, None, ending)
+            records = self.storage.last_seen().records
+            judged = self._history(records, lambda point: self.space.verdicts.get(point.key, True))
+            result = self._reporter.report(*judged, None, ending)
         error.result = result  # type: ignore[attr-defined]
         error.add_note(
             f"The {result.nfev} finished evaluations are in this exception's `result` attribute "
             "(at a prompt: sys.last_value.result)."
         )
+
+
+def _deaths_of(record: Record) -> str:
+    return f"The process died {record.deaths} times while evaluating trial {record.id}."

@@ -1,6 +1,23 @@
-"""The study file's tables, and the way from each format to the next. See doc/formats.rst."""
+"""The study file's tables and header, and the way from each format to the next.
 
-FORMAT_VERSION = 2
+doc/formats.rst describes every column.
+"""
+
+import json
+from copy import deepcopy
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core import Array
+from ..._validation import name_some
+from ..objectives.named import NamedOutputs
+from ..space.schema import Schema
+from ..space.table import StoredColumn, is_coded
+from .database import Database
+
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"LVBO")
 
 # The statements that make each version from the one before. A new file runs them all, so it
@@ -25,7 +42,20 @@ _STEPS = {
         "ALTER TABLE corrections ADD COLUMN old_sample BLOB",
         "CREATE TABLE choices (round INTEGER PRIMARY KEY, shown TEXT NOT NULL, chosen TEXT)",
     ),
+    3: (
+        "ALTER TABLE study ADD COLUMN space TEXT",
+        "ALTER TABLE study ADD COLUMN constraints TEXT",
+        "ALTER TABLE study ADD COLUMN output_shape TEXT",
+        "ALTER TABLE study ADD COLUMN target BLOB",
+        "ALTER TABLE study ADD COLUMN weights BLOB",
+        "ALTER TABLE study ADD COLUMN answer INTEGER",
+        "ALTER TABLE trials ADD COLUMN text TEXT",
+        "ALTER TABLE trials ADD COLUMN output BLOB",
+        "ALTER TABLE corrections ADD COLUMN old_text TEXT",
+        "ALTER TABLE corrections ADD COLUMN old_output BLOB",
+    ),
 }
+_DECLARED = {2: ("objectives", "limits"), 3: ("space",)}  # options, by the version that added them
 
 
 def migration_from(version: int) -> list[str]:
@@ -33,3 +63,104 @@ def migration_from(version: int) -> list[str]:
     later = range(version + 1, FORMAT_VERSION + 1)
     statements = [statement for step in later for statement in _STEPS[step]]
     return [*statements, f"PRAGMA user_version = {FORMAT_VERSION}"]
+
+
+class Header(NamedTuple):
+    """The table ``study``. ``declared`` holds the options of its last change."""
+
+    version: int
+    seed: int
+    shape: tuple[int, ...]
+    columns: list[StoredColumn] | None
+    declared: dict[str, Any]
+
+
+def read_header(db: Database) -> Header:
+    """Within a transaction. A foreign, newer or damaged file is refused."""
+    if db.value("PRAGMA application_id") != APPLICATION_ID:
+        raise db.refusal("is not a study file of sklearn_lvbo", "Choose another path")
+    version = db.value("PRAGMA user_version")
+    if version > FORMAT_VERSION:
+        reason = f"has the newer format version {version}; this release reads {FORMAT_VERSION}"
+        raise db.refusal(reason, "Upgrade sklearn_lvbo")
+    names = [name for since, own in _DECLARED.items() if since <= version for name in own]
+    selected = ["seed", "sample_shape", "columns" if version > 1 else "NULL", *names]
+    rows = db.run(f"SELECT {', '.join(selected)} FROM study")
+    try:
+        ((seed, shape, columns, *texts),) = rows
+        declared = {name: json.loads(text) for name, text in zip(names, texts, strict=True) if text}
+        if "objectives" in declared:
+            NamedOutputs(declared["objectives"], declared["limits"])
+        columns = columns and [
+            StoredColumn(name=own["name"], kind=own["kind"], levels=own.get("levels", []))
+            for own in json.loads(columns)
+        ]
+        return Header(version, int(seed), tuple(map(int, json.loads(shape))), columns, declared)
+    except (KeyError, TypeError, ValueError) as error:
+        raise db.refusal("is damaged") from error
+
+
+def read_declared(path: Any) -> dict[str, Any]:
+    """The options that a file holds, if there is one."""
+    if path is None or (db := Database(path)).is_empty:
+        return {}
+    with db.transaction(write=False):
+        return read_header(db).declared
+
+
+class Mismatch(Exception):
+    """Says what the file has that today's schema cannot read."""
+
+
+class FileColumns:
+    """A file's columns beside today's, which may have another order and other labels.
+
+    ``columns`` is what the file must hold after a change. Its levels only ever grow.
+    """
+
+    def __init__(self, stored: list[StoredColumn] | None, schema: Schema) -> None:
+        today = [] if schema.named is None else schema.named.columns
+        self.columns = deepcopy(stored or today) or None
+        self.order = np.arange(prod(schema.shape))  # the place in the file of each of today's
+        self._schema = schema
+        self._levels: dict[int, list[Any]] = {}  # the file's, by today's column
+        if not today:
+            if text := [column["name"] for column in stored or () if is_coded(column)]:
+                raise Mismatch(f"has text in the columns {name_some(text)}")
+            return
+        assert self.columns is not None
+        places = {column["name"]: place for place, column in enumerate(self.columns)}
+        if unknown := [column["name"] for column in today if column["name"] not in places]:
+            raise Mismatch(f"has no column {name_some(unknown)}; it has {name_some(places)}")
+        self.order = np.array([places[column["name"]] for column in today])
+        for place, column in enumerate(today):
+            own = self.columns[self.order[place]]
+            if is_coded(own) != is_coded(column):
+                kind = "text" if is_coded(own) else "numbers"
+                raise Mismatch(f"has {kind} in the column {column['name']}")
+            if is_coded(column):
+                self._levels[place] = own["levels"]
+
+    def to_file(self, sample: Array) -> Array:
+        """A sample as the file holds it."""
+        stored = np.empty(len(sample))
+        stored[self.order] = sample
+        for place, levels in self._levels.items():
+            if not np.isnan(sample[place]):
+                label = self._schema.table.columns[place]["levels"][int(sample[place])]
+                levels += [] if label in levels else [label]
+                stored[self.order[place]] = levels.index(label)
+        return stored
+
+    def from_file(self, stored: Array) -> Array:
+        """The reverse."""
+        sample = stored[self.order]
+        table = self._schema.table
+        for place, levels in self._levels.items():
+            if not np.isnan(sample[place]):
+                label = levels[int(sample[place])]
+                try:
+                    sample[place] = table.code_of(place, label)
+                except ValueError:
+                    raise Mismatch(f"has {label!r} in the column {table.names[place]}") from None
+        return sample

@@ -1,92 +1,79 @@
-"""Who is evaluating a pending trial, so that threads and processes can share a study."""
+"""Who is evaluating a pending trial, so that threads and processes can share a study file.
+
+The holder of a lease locks a file beside the study. The operating system drops that lock when the
+process dies, so no clock or host name is needed to tell a live holder from a dead one.
+"""
 
 import os
-import socket
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import count
+import re
+import secrets
+import weakref
+from contextlib import suppress
+from pathlib import Path
 
-import psutil
+from filelock import BaseFileLock, FileLock, Timeout
 
-_CLOCK_SLACK = 10.0  # seconds by which two readings of a process's start may differ
+from .record import Contents
 
-_run_numbers = count(1)
-_live_runs: set[int] = set()
+RUN = "run"  # one call of minimize
+ASK = "ask"  # a Study, whose user evaluates the trials
 
-
-def _this_host() -> str:
-    return f"{zlib.crc32(socket.gethostname().encode()):08x}"
+_OWNER = re.compile(rf"({RUN}|{ASK})-[0-9a-f]+")  # older formats name a process, and hold no lock
+_process_of: dict[str, int] = {}  # by the owners that were made here; a fork inherits them
 
 
-@dataclass(frozen=True)
-class Owner:
-    """A process and, unless it called ``ask`` itself, one call of ``minimize`` in it.
-
-    ``started`` tells the process from a later one with the same id. Format 1 has zero there.
-    """
-
-    host: str
-    pid: int
-    started: int = 0
-    run: int = 0
-
-    @classmethod
-    def this_process(cls, run: int = 0) -> "Owner":
-        """The caller."""
-        return cls(_this_host(), os.getpid(), round(psutil.Process().create_time()), run)
-
-    @classmethod
-    def parse(cls, text: str) -> "Owner":
-        """The reverse of ``str``."""
-        host, *numbers = text.split(":")
-        return cls(host, *map(int, numbers))
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.pid}:{self.started}:{self.run}"
-
-    def is_alive(self) -> bool:
-        """Whether its process is. One on another machine cannot be asked, and counts as gone."""
-        if self.host != _this_host():
-            return False
-        try:
-            process = psutil.Process(self.pid)
-            same = not self.started or abs(process.create_time() - self.started) < _CLOCK_SLACK
-            return same and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-        except psutil.AccessDenied:
-            return True
-
-    def is_at_work(self) -> bool:
-        """Whether its trials must be left to it."""
-        return self.is_alive() and (self.pid != os.getpid() or self.run in _live_runs)
+def _lock_of(study: Path, owner: str) -> BaseFileLock:
+    return FileLock(f"{study}-{owner}.lock", timeout=0, thread_local=False)
 
 
-@dataclass(frozen=True)
-class Claim:
-    """A pending trial's owner, and how many earlier ones died while they held it."""
-
-    owner: Owner | None = None
-    deaths: int = 0
-
-    def taken_by(self, owner: Owner) -> "Claim | None":
-        """The claim after a takeover, or None while the present owner is at work."""
-        if self.owner is None:
-            return Claim(owner, self.deaths)
-        if self.owner.is_at_work():
-            return None
-        died = bool(self.owner.run) and not self.owner.is_alive()
-        return Claim(owner, self.deaths + died)
+def _remove(lock: BaseFileLock) -> None:
+    lock.release()
+    with suppress(OSError):  # on Windows, another process may be testing it
+        os.remove(lock.lock_file)
 
 
-@contextmanager
-def new_run() -> Iterator[Owner]:
-    """An owner that is at work until the block ends."""
-    number = next(_run_numbers)
-    _live_runs.add(number)
+def _release(lock: BaseFileLock, owner: str) -> None:
+    if _process_of.pop(owner) == os.getpid():
+        _remove(lock)
+
+
+class Lease:
+    """Lasts until ``close``, or as long as the object. A study in memory needs none."""
+
+    def __init__(self, study: Path | None, kind: str) -> None:
+        self.owner = ""
+        if study is not None:
+            self.owner = f"{kind}-{secrets.token_hex(8)}"
+            lock = _lock_of(study, self.owner)
+            lock.acquire()
+            _process_of[self.owner] = os.getpid()
+            self._finalizer = weakref.finalize(self, _release, lock, self.owner)
+
+    def close(self) -> None:
+        """Leave its trials to others."""
+        if self.owner:
+            self._finalizer()
+
+
+def _deaths_of(study: Path, owner: str) -> int | None:
+    """None while the owner is at work. Otherwise 1 for a run that died, and else 0."""
+    if _process_of.get(owner) == os.getpid():
+        return None if owner.startswith(RUN) else 0  # this program may go from ask to minimize
+    lock = _lock_of(study, owner) if _OWNER.fullmatch(owner) else None
+    if lock is None or not os.path.exists(lock.lock_file):
+        return 0
     try:
-        yield Owner.this_process(number)
-    finally:
-        _live_runs.remove(number)
+        lock.acquire()
+    except (Timeout, PermissionError):
+        return None
+    _remove(lock)
+    return int(owner.startswith(RUN))
+
+
+def free_abandoned(study: Path, contents: Contents) -> None:
+    """Take pending trials from the owners that are gone."""
+    owned = [record for record in contents.pending if record.owner]
+    deaths = {owner: _deaths_of(study, owner) for owner in {record.owner for record in owned}}
+    for record in owned:
+        if (died := deaths[record.owner]) is not None:
+            contents.update(record.id, owner="", deaths=record.deaths + died)

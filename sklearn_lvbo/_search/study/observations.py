@@ -1,4 +1,4 @@
-"""Adding a table of observations, which the study may hold already in whole or in part."""
+"""Recording the user's own rows, which the study may hold already in whole or in part."""
 
 import math
 from collections import defaultdict
@@ -7,23 +7,57 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..._core import Array
-from ..._validation import name_some
-from ..objectives.named import Goals
-from ..space.point import ADDED
-from .engine import Engine, warn_if_corrected
-from .outputs import outcomes_of
-from .record import Outcome, Record, number_in
+from ..._validation import name_some, warn
+from ..objectives import Objective
+from ..objectives.outcome import Outcome, known_names
+from ..space.point import ADDED, GIVEN, Point
+from .engine import Engine
+from .record import Record
 
-_DECIMALS = 9  # of a feature's range; a trip through a text file changes less
-_SAME_VALUE = 1e-12  # of an output; likewise
+KNOWN = ("auto", "replicate", "correct")
+
+_SAME_VALUE = 1e-12  # of an output; a trip through a text file changes less
 
 
-def _check_outputs(goals: Goals, outcomes: Sequence[Outcome]) -> None:
-    names = list(dict.fromkeys(name for outcome in outcomes for name in outcome.told))
-    others = [name for name in names if name not in goals.names]
-    for name in goals.names:
+def warn_if_corrected(old: Record, new: Outcome) -> None:
+    """Say so when an outcome replaces another."""
+    if old.outcome is not None and not old.outcome.says(new):
+        warn(f"Trial {old.id} was corrected from {old.outcome} to {new}.")
+
+
+def _aligned(y: Any, X: Any) -> Any:
+    """Values in the order of the rows of X, where pandas' indexes show that theirs is another."""
+    if isinstance(y, dict):
+        return {name: _aligned(values, X) for name, values in y.items()}
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
+        return y
+    if len(y) != len(X) or y.index.equals(X.index):
+        return y
+    shared = X.index.isin(y.index)
+    # An index that just counts the rows may be there by default, and mean nothing.
+    counts = y.index.equals(pd.RangeIndex(len(y)))
+    if shared.all() and X.index.is_unique and not counts:
+        return y.loc[X.index]
+    if shared.all() if counts else shared.any():
+        warn(
+            "The samples and their values have different indexes, and were paired by position. "
+            "To pair them by index, pass y.loc[X.index]; by position, y.to_numpy()."
+        )
+    return y
+
+
+def _outcomes_of(objective: Objective, y: Any, X: Any) -> list[Outcome]:
+    rows = objective.split(_aligned(y, X))
+    return [objective.outcome_of(np.nan if row is None else row) for row in rows]
+
+
+def _check_outputs(objective: Objective, outcomes: Sequence[Outcome]) -> None:
+    names = known_names(outcomes)
+    others = [name for name in names if name not in objective.names]
+    for name in objective.names:
         if others and name not in names and (others == names or get_close_matches(name, others)):
             raise ValueError(f"y has no output {name!r}. It has {name_some(map(repr, names))}.")
         for row, outcome in enumerate(outcomes):
@@ -31,32 +65,6 @@ def _check_outputs(goals: Goals, outcomes: Sequence[Outcome]) -> None:
                 raise ValueError(
                     f"The output {name!r} must be a number or NaN; got {value!r} in row {row}."
                 )
-
-
-def _is_blank(goals: Goals, outcome: Outcome) -> bool:
-    values = [number_in(outcome.told.get(name)) for name in goals.names]
-    return bool(np.isnan([outcome.value, *values]).all())
-
-
-class _Matcher:
-    """Finds the stored trials with the same sample as a row. Each is given to one row only."""
-
-    def __init__(self, engine: Engine, records: Sequence[Record]) -> None:
-        summary = engine.settings.space.summary
-        self._low = np.nan_to_num(summary["low"])
-        widths = summary["high"] - summary["low"]
-        self._units = np.where(widths > 0, widths, np.abs(self._low) + 1)
-        self._free = defaultdict(list)
-        for record in records:
-            self._free[self._key(record.point.as_told)].append(record)
-
-    def _key(self, sample: Array) -> bytes:
-        rounded = np.round((sample - self._low) / self._units, _DECIMALS) + 0.0
-        return np.where(np.isnan(sample), np.inf, rounded).tobytes()
-
-    def copies(self, sample: Array) -> list[Record]:
-        """The trials that are still free. Remove one to take it."""
-        return self._free[self._key(sample)]
 
 
 def _same_output(old: Any, new: Any) -> bool:
@@ -82,19 +90,9 @@ def _agree(old: Outcome | None, new: Outcome | None) -> bool:
 
 
 def _pair_up(
-    engine: Engine, records: list[Record], X: Array, y: list[Outcome | None]
+    copies: list[list[Record]], y: Sequence[Outcome | None], corrects: bool
 ) -> dict[int, Record]:
-    """By row, the stored trial that it stands for.
-
-    A known sample with another value is a replicate. But where most earlier rows come again, the
-    table is the old one, and the value is a correction.
-    """
-    matcher = _Matcher(engine, records)
-    copies = [matcher.copies(sample) for sample in X]
-    earlier = {record.id for record in records if record.point.origin == ADDED}
-    again = {record.id for own in copies for record in own} & earlier
-    corrects = 2 * len(again) > len(earlier)
-
+    """By row, the stored trial that it stands for. ``copies`` are the trials with its sample."""
     tests = (
         _agree,
         lambda old, new: new is not None and _only_adds(old, new),
@@ -110,26 +108,66 @@ def _pair_up(
     return pairs
 
 
-def extend(engine: Engine, X: Array, given: Any) -> list[Record]:
+def _record(
+    engine: Engine, X: Array, y: Sequence[Outcome | None], origin: str, known: str, anywhere: bool
+) -> list[Record]:
+    """The trial of each row. Rows pair with trials of their own origin, or with any."""
+    keys = engine.space.domain.scale.keys
+    corrected = []
+    with engine.computing(), engine.storage.write() as contents:
+        stored = [r for r in contents.records if anywhere or r.point.origin == origin]
+        by_sample = defaultdict(list)
+        for record in stored:
+            by_sample[keys(record.point.sample[None])[0]].append(record)
+        copies = [by_sample[key] for key in keys(X)]
+        # Where most earlier rows come again, the table is the old one with corrections.
+        earlier = {record.id for record in stored if record.point.origin == ADDED}
+        again = {record.id for own in copies for record in own} & earlier
+        corrects = 2 * len(again) > len(earlier) if known == "auto" else known == "correct"
+
+        pairs = _pair_up(copies, y, corrects)
+        for row, old in pairs.items():
+            if (outcome := y[row]) is not None and not _agree(old.outcome, outcome):
+                contents.update(old.id, outcome=outcome)
+                corrected += [] if _only_adds(old.outcome, outcome) else [(old, outcome)]
+        new = [row for row in range(len(X)) if row not in pairs]
+        for row, point in zip(new, engine.space.points_of(X[new], origin), strict=True):
+            pairs[row] = contents.append(point, y[row])
+    for old, outcome in corrected:
+        warn_if_corrected(old, outcome)
+    return [contents.records[pairs[row].id] for row in range(len(X))]
+
+
+def extend(engine: Engine, given: Any, y: Any, known: str) -> list[Record]:
     """The trial of each row, after new rows are added and new results are told."""
-    outcomes = outcomes_of(engine.goals, given)
+    X = engine.schema.check(given, "X", blanks=True)
+    objective = engine.objective
+    outcomes = _outcomes_of(objective, y, given)
     if len(outcomes) != len(X):
         raise ValueError(f"y has {len(outcomes)} rows, but X has {len(X)}.")
     if empty := np.flatnonzero(np.isnan(X).all(axis=1)).tolist():
         raise ValueError(f"Row {name_some(empty)} of X is blank in every column. Leave it out.")
-    _check_outputs(engine.goals, outcomes)
-    y = [None if _is_blank(engine.goals, outcome) else outcome for outcome in outcomes]
+    _check_outputs(objective, outcomes)
+    told = [None if np.isnan([o.value, *objective.values(o)]).all() else o for o in outcomes]
+    return _record(engine, X, told, ADDED, known, anywhere=True)
 
-    corrected = []
-    with engine.computing(), engine.ledger.write() as page:
-        pairs = _pair_up(engine, page.records, X, y)
-        for row, old in pairs.items():
-            if (outcome := y[row]) is not None and not _agree(old.outcome, outcome):
-                page.settle(old.id, outcome)
-                corrected += [] if _only_adds(old.outcome, outcome) else [(old, outcome)]
-        new = [row for row in range(len(X)) if row not in pairs]
-        for row, point in zip(new, engine.domain.points_of_samples(X[new], ADDED), strict=True):
-            pairs[row] = page.append(point, y[row])
-    for old, outcome in corrected:
-        warn_if_corrected(old, outcome)
-    return [page.records[pairs[row].id] for row in range(len(X))]
+
+def record_start(engine: Engine, X: Array, x0: Any, y0: Any) -> None:
+    """Add the new rows ``X`` of ``x0``: as observations, or without values as pending trials."""
+    if y0 is not None:
+        y = _outcomes_of(engine.objective, y0, x0)
+        if len(y) != len(X):
+            raise ValueError(f"y0 has {len(y)} values, but x0 has {len(X)} samples.")
+        _record(engine, X, y, ADDED, "correct", anywhere=False)
+        return
+    if len(X) > engine.options.budget:
+        raise ValueError(
+            f"x0 has {len(X)} samples to evaluate, but the budget is {engine.options.budget}. "
+            "Raise n_iter, or pass their values as y0."
+        )
+    domain = engine.space.domain
+    if broken := [row for row, x in enumerate(X) if not domain.allows(Point(x, GIVEN))]:
+        raise ValueError(
+            f"Row {name_some(broken)} of x0 breaks the constraints or columns. Leave it out."
+        )
+    _record(engine, X, [None] * len(X), GIVEN, "correct", anywhere=False)

@@ -1,26 +1,28 @@
 """Making a result: which trial is the best, and what deserves a remark."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from ..._core import Array
 from ..._validation import check_latents
-from ..models.goal_history import GoalHistory
+from ..acquisition import Acquisition
+from ..acquisition.criteria import Criterion
+from ..acquisition.success import SuccessModel
 from ..models.model import Model
-from ..models.noise import near_repeats
 from ..objectives.history import History
-from ..objectives.named import Goals
-from ..options import Settings
+from ..objectives.pareto import balanced
+from ..options import Options
+from ..parts import Parts
 from ..samplers.skopt_adapter import BoxSpace, make_dimensions
-from ..space.domain import Domain
-from ..space.point import REFINED, rows_of
+from ..space import SearchSpace
+from ..space.point import REFINED, Point
 from .record import Record
 from .result import SearchResult
 from .trial import Trial, trial_of
-from .verdict import Verdict, judge
 
 _ON_THE_EDGE = 2e-3  # of the box's width
 
@@ -31,42 +33,38 @@ _CONVERGED_TRIALS_PER_COMPONENT = 2
 
 
 class FittedSurrogate:
-    """A study's model over latent points, for ``skopt.plots`` and our own."""
+    """A study's model over a result's coordinates, for ``skopt.plots`` and our own."""
 
-    def __init__(self, model: Model, allows: Callable[[Array], Array] | None = None) -> None:
+    def __init__(self, model: Model, space: SearchSpace, criterion: Criterion) -> None:
         self._model = model
-        self._allows = allows
-
-    def __reduce__(self) -> Any:
-        return FittedSurrogate, (self._model,)  # a user's constraints need not pickle
-
-    def _latents(self, Z: Any) -> Array:
-        return check_latents(Z, self._model.distance.space.n_components)
+        self._space = space
+        self._criterion = criterion
 
     def predict(self, Z: Any, return_std: bool = False) -> Any:
-        """The predicted objective at latent points, and its deviation if asked."""
-        described = self._model.distance.describe_candidates(self._latents(Z))
-        mean, std = self._model.predict(described)
-        if isinstance(history := self._model.history, GoalHistory):
-            first = history.goals.outputs[0]
-            mean = first.cost(first.sign * mean)
-        return (mean, std) if return_std else mean
+        """The predicted objective, and its deviation if asked."""
+        F = self._space.features(self._model.features, check_latents(Z, len(self._space.axes)))
+        mean, std = self._model.predict(F, output=0)
+        cost = self._model.history.objective.outputs[0].cost(mean)
+        return (cost, std) if return_std else cost
+
+    @cached_property
+    def _acquisition(self) -> Acquisition:
+        return Acquisition(self._model, self._criterion, SuccessModel.of(self._model))
 
     def acquisition(self, Z: Any) -> Array:
-        """The log acquisition at latent points; minus infinity where a constraint is broken."""
-        Z = self._latents(Z)
-        scores = self._model.score(Z)
-        return scores if self._allows is None else np.where(self._allows(Z), scores, -np.inf)
+        """The log acquisition; minus infinity where a constraint is broken."""
+        Z = check_latents(Z, len(self._space.axes))
+        return np.where(self._space.are_feasible(Z), self._acquisition.at(self._space, Z), -np.inf)
 
 
 def _count_remarks(history: History, model: Model | None) -> list[str]:
-    wild = 0 if model is None else sum(len(part.fit.wild) for part in model.parts)
-    told = np.array([own.complete for own in history.by_output])
+    outliers = 0 if model is None else sum(len(fit.outliers) for fit in model.fits)
+    told = np.isfinite(history.Y)
     counts = {
-        "failed": (~history.pending & ~told.any(axis=0)).sum(),
-        "lack an output": (told.any(axis=0) & ~told.all(axis=0)).sum(),
-        "huge values were modelled as failures": sum(h.penalised.sum() for h in history.by_output),
-        "values far above their neighbours' were left out of the model": wild,
+        "failed": (~history.pending & ~told.any(axis=1)).sum(),
+        "lack an output": (told.any(axis=1) & ~told.all(axis=1)).sum(),
+        "huge values were modelled as failures": (told & ~history.measured).sum(),
+        "values far above their neighbours' were left out of the model": outliers,
         "pending": history.pending.sum(),
         "break today's constraints, columns, catalogue or bounds": (~history.feasible).sum(),
     }
@@ -86,63 +84,52 @@ def _has_converged(history: History) -> bool:
 class Reporter:
     """Makes the results of one study."""
 
-    def __init__(
-        self, domain: Domain, settings: Settings, goals: Goals, seed: int, noisy: bool | str
-    ) -> None:
-        self._goals = goals
-        self._domain = domain
-        self._form = settings.form
-        self._samples = settings.samples
-        self._seed = seed
-        self._noisy = noisy
+    def __init__(self, parts: Parts, options: Options) -> None:
+        self._parts = parts
+        self._options = options
+        self._objective = parts.objective
+        self._view = parts.view
 
     @cached_property
     def _dimensions(self) -> list[Any]:
-        return make_dimensions(self._domain.box.bounds)
+        return make_dimensions(self._view.axes)
 
     def _remark_on_closest(self, trial: Trial) -> str:
-        limits = self._goals.as_given()[1]
+        limits = self._objective.declared["limits"]
         values = (
             f"{name} = {trial.outputs[name]} for {tuple(ends)}" for name, ends in limits.items()
         )
         return f"No trial meets the limits. Trial {trial.id} came closest: {', '.join(values)}."
 
-    def _remarks_on(self, verdict: Verdict, history: History, model: Model | None) -> list[str]:
-        if verdict.best is None:
-            return ["No feasible sample has a value."] if verdict.closest is None else []
+    def _remarks_on(
+        self, best: Point, history: History, model: Model | None, noisy: bool
+    ) -> list[str]:
         if history.usable.sum() > 1 and not history.can_be_modelled:
             return ["All values were equal."]
         remarks = []
-        if len(self._goals.objectives) > 1:
-            remarks.append(f"{len(verdict.front)} trials are on the front.")
-        box = self._domain.box
-        point = history.points[verdict.best]
-        z = point.latent
-        room = np.minimum(z - box.low, box.high - z)
-        edge = (room <= _ON_THE_EDGE * (box.high - box.low)) & (box.low < box.high)
-        if point.is_decoded and edge.any():
-            remarks.append(
-                f"The best point is on the boundary in component {np.flatnonzero(edge).tolist()}; "
-                "wider bounds may hold a better one."
-            )
-        if verdict.noisy:
+        if best.is_decoded:
+            low, high = np.array([(axis.low, axis.high) for axis in self._view.axes]).T
+            room = np.minimum(best.latent - low, high - best.latent)
+            if edges := np.flatnonzero(
+                (room <= _ON_THE_EDGE * (high - low)) & (low < high)
+            ).tolist():
+                remarks.append(
+                    f"The best point is on the boundary in component {edges}; wider bounds may "
+                    "hold a better one."
+                )
+        if noisy:
             remarks.append("The values are noisy, so the best was picked by the posterior mean.")
-        elif self._noisy == "auto" and model is not None and _may_be_noisy(model):
+        elif self._options.noisy == "auto" and model is not None and _may_be_noisy(model):
             remarks.append(
                 "The values scatter, and no sample was repeated to show why. If they are noisy, "
                 "pass noisy=True."
             )
-        if self._domain.samples is None and not verdict.noisy and _has_converged(history):
+        if not (self._options.refine or noisy) and _has_converged(history):
             remarks.append(
                 "The latent search has converged. refine=True goes on among samples that the "
                 "decoder cannot make."
             )
         return remarks
-
-    def _novelty(self, history: History, best: int | None) -> float:
-        if best is None or self._samples is None:
-            return np.nan
-        return float(self._samples.novelty(history.points[best].sample[None])[0])
 
     def report(
         self,
@@ -152,55 +139,75 @@ class Reporter:
         ending: str,
         latest: Sequence[int] = (),
     ) -> SearchResult:
-        """``ending`` says why the search stopped. ``latest`` are ids to list last, in order."""
-        verdict = judge(history, model, self._noisy)
-        trials = [trial_of(record, self._form, self._goals) for record in records]
-        best = None if verdict.best is None else trials[verdict.best]
-        closest = None if verdict.closest is None else trials[verdict.closest]
-        values = np.array([trial.value for trial in trials], dtype=np.float64)
-        eligible = history.complete & history.feasible  # a stand-in for failure is still a value
-        if isinstance(history, GoalHistory):
-            eligible = history.eligible
-        earlier = np.setdiff1d(np.flatnonzero(~history.pending), latest)
-        finished = np.append(earlier, latest).astype(np.intp)
-        points = [history.points[number] for number in finished]
+        """``records`` are the history's. ``latest`` are ids to list last, in order."""
+        domain = self._view.domain
+        trials = [trial_of(record, domain.schema, self._objective) for record in records]
+        ids = np.array([trial.id for trial in trials], dtype=np.intp)
+
+        # Under noise the surrogates' means pick the best. Limits always go by the values.
+        costs = history.costs
+        noisy = False
+        if model is not None and history.eligible.any():
+            noisy = bool(model.is_noisy if self._options.noisy == "auto" else self._options.noisy)
+            costs = model.costs if noisy else costs
+        front = history.front(costs)
+        front = front[np.lexsort((ids[front], costs[front, 0]))]
+
         nfev = sum(record.is_paid for record in records)
-        remarks = [
-            f"Finished {nfev} evaluations.",
-            ending,
-            *_count_remarks(history, model),
-            "" if closest is None else self._remark_on_closest(closest),
-            *self._remarks_on(verdict, history, model),
-        ]
-        return SearchResult(
-            best_sample=None if best is None else best.sample.copy(),
-            x=None if best is None else best.latent.tolist(),
-            fun=np.nan if best is None else best.value,
-            best_index=None if best is None else best.index,
-            novelty=self._novelty(history, verdict.best),
-            best_outputs=None if best is None else best.outputs,
-            pareto=[trials[number] for number in verdict.front],
-            closest=closest,
-            objectives={} if self._goals.is_plain else self._goals.as_given()[0],
+        remarks = [f"Finished {nfev} evaluations.", ending, *_count_remarks(history, model)]
+        result = SearchResult.fromkeys(
+            ["best_sample", "best_index", "best_outputs", "x", "closest"]
+        )
+        result.update(fun=np.nan, expected_fun=np.nan, novelty=np.nan)
+        U = self._view.coordinates(history)
+        nearest = history.by_violation(costs)[:1]
+        if len(front):
+            k = front[balanced(costs[front])]
+            best = trials[k]
+            result.update(best_sample=best.sample.copy(), best_index=best.index, x=U[k].tolist())
+            result.update(
+                best_outputs=best.outputs, fun=best.value, expected_fun=float(costs[k, 0])
+            )
+            if self._options.has_examples:
+                result.novelty = float(domain.scale.novelty(history.samples[[k]])[0])
+            remarks += [f"{len(front)} trials are on the front."] * (costs.shape[1] > 1)
+            remarks += self._remarks_on(history.points[k], history, model, noisy)
+        elif history.feasible[nearest].any() and 0 < history.violations[nearest[0]] < np.inf:
+            result.closest = trials[nearest[0]]
+            remarks.append(self._remark_on_closest(result.closest))
+        else:
+            remarks.append("No feasible sample has a value.")
+
+        by_id = np.argsort(ids)
+        earlier = np.setdiff1d(ids[~history.pending], latest)
+        finished = by_id[np.append(earlier, latest).astype(np.intp)]
+        X = np.reshape([records[k].point.sample for k in finished], (-1, prod(domain.schema.shape)))
+        # A value that stands for a failure is still a value.
+        has_costs = np.isfinite(history.costs).all(axis=1)
+        criterion = self._parts.acquire.criterion
+        result.update(
+            pareto=[trials[k] for k in front],
+            objectives=self._objective.declared.get("objectives", {}),
             nfev=nfev,
-            x_iters=[point.latent.tolist() for point in points],
-            func_vals=np.where(np.isfinite(values), values, np.nan)[finished],
-            outputs=[trials[number].outputs for number in finished],
-            samples=self._form.many(rows_of(points, self._form)),
-            eligible=eligible[finished],
-            refined=np.array([point.origin == REFINED for point in points], dtype=bool),
-            trials=trials,
-            noisy=verdict.noisy,
-            expected_fun=verdict.expected,
-            success=best is not None,
+            x_iters=U[finished].tolist(),
+            func_vals=history.costs[finished, 0],
+            outputs=[trials[k].outputs for k in finished],
+            samples=domain.schema.many(X),
+            eligible=(has_costs & history.feasible & (history.violations == 0))[finished],
+            refined=np.array([trials[k].origin == REFINED for k in finished], dtype=bool),
+            trials=[trials[k] for k in by_id],
+            noisy=noisy,
+            success=len(front) > 0,
             message=" ".join(filter(None, remarks)),
             space=BoxSpace(self._dimensions),
-            models=[] if model is None else [FittedSurrogate(model, self._domain.allows_latents)],
-            random_state=self._seed,
+            models=[] if model is None else [FittedSurrogate(model, self._view, criterion)],
+            random_state=history.seed,
             specs={"function": "LatentBayesOptimizer", "args": {}},
         )
+        return result
 
 
 def _may_be_noisy(model: Model) -> bool:
     """Whether the values scatter, with no near repeat to settle the cause."""
-    return bool(model.fit.surrogate.scatter) and not len(near_repeats(model, model.fit.trials)[0])
+    fit = model.noisiest
+    return bool(fit.surrogate.scatter) and not len(model.near_repeats(fit.trials)[0])

@@ -1,7 +1,8 @@
-"""What a search returns."""
+"""What searches return."""
 
 import html
 import reprlib
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.optimize import OptimizeResult
 
 from ..._persistence import public
 from ..._validation import name_some
+from .trial import Trial
 
 _MOST_SHOWN = 12  # columns
 
@@ -44,14 +46,15 @@ class SearchResult(OptimizeResult):
     objectives : dict
         As they were given; empty for a plain number.
     x : list of float
-        Its latent point. For a refined sample, that is its encoding.
+        Its latent point. For a refined sample, that is its encoding. With declared columns it is
+        the sample as numbers, where a label is its place among the choices.
     fun : float
         Its value, as observed. With ``objectives`` it is a cost, as in :class:`Trial`.
     best_index : int or None
         Its row in ``candidates``.
     novelty : float
         Its distance from the nearest training example that the optimizer kept, in typical
-        distances between neighbouring examples. NaN if an old pickle kept none.
+        distances between neighbouring examples. NaN if there are none.
     nfev : int
         Evaluations finished. Outside observations do not count.
     x_iters, func_vals, samples, outputs
@@ -73,7 +76,7 @@ class SearchResult(OptimizeResult):
     message : str
         How the search ended, and anything that deserves a look.
     space : skopt.space.Space
-        The latent box.
+        The latent box, or the declared ranges.
     models : list
         The surrogate of all the values, with ``predict(Z, return_std=False)`` in the objective's
         units. Its ``acquisition(Z)`` is what the next latent proposal would maximise. Empty until
@@ -113,3 +116,42 @@ class SearchResult(OptimizeResult):
 
     def _repr_pretty_(self, printer: object, cycle: bool) -> None:
         printer.text(repr(self))  # type: ignore[attr-defined]  # IPython would show the dict
+
+
+@public
+@dataclass(frozen=True, eq=False)
+class ChoiceResult:
+    """The favourite of a :class:`ChoiceStudy`, and its history. Choices have no values.
+
+    Attributes
+    ----------
+    favourite : Trial or None
+        The last chosen trial that today's rules allow. Of a tie, it is the one shown first.
+    best_sample : ndarray, Series or None
+        Its sample, in the user's units and shape.
+    best_index : int or None
+        Its row in ``candidates``.
+    x : list of float or None
+        Its latent point.
+    success : bool
+        Whether there is a favourite.
+    n_rounds : int
+        How many choices were made.
+    shown, chosen : list of list of Trial
+        The options of each of those rounds, and the chosen ones among them.
+    trials : list of Trial
+        All trials, by id. Those that wait for their first choice are pending.
+    message : str
+        How far the search has come, and anything that deserves a look.
+    """
+
+    favourite: Trial | None = field(repr=False)
+    best_sample: Any = field(repr=False)
+    best_index: int | None
+    x: list[float] | None = field(repr=False)
+    success: bool
+    n_rounds: int
+    shown: list[list[Trial]] = field(repr=False)
+    chosen: list[list[Trial]] = field(repr=False)
+    trials: list[Trial] = field(repr=False)
+    message: str

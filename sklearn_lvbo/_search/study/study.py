@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from ..._core import Array
 from ..._persistence import public
-from ..._validation import check_count
-from ..space.point import ADDED, ALTERED, Point, rows_of
-from .engine import Engine, warn_if_corrected
-from .observations import extend
-from .outputs import known_names, outcome_of
+from ..._validation import check_count, check_option
+from ..objectives.outcome import known_names
+from ..space.point import ADDED, ALTERED, Point
+from .engine import Engine
+from .observations import KNOWN, extend, warn_if_corrected
 from .record import COMPLETE, FAILED, PENDING, Record
 from .result import SearchResult
 from .trial import Trial, are_the_same, id_of, trial_of
@@ -27,10 +27,10 @@ class Prediction(NamedTuple):
 
 @public
 class Study:
-    """A search that you drive. Make one with :meth:`LatentBayesOptimizer.create_study`.
+    """A search that you drive. Make one with :func:`create_study`, or with an optimizer's own.
 
     Trials may be told in any order and at any time. With ``storage``, each call is on the disk
-    before it returns, and sees what other processes have done.
+    before it returns, and sees what other processes have done. ``repr`` names the parts in use.
 
     Examples
     --------
@@ -47,16 +47,18 @@ class Study:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._ledger = engine.ledger
-        self._form = engine.settings.form
+        self._storage = engine.storage
+        self._schema = engine.schema
+        self._objective = engine.objective
 
     def _trial(self, record: Record) -> Trial:
-        return trial_of(record, self._form, self._engine.goals)
+        return trial_of(record, self._schema, self._objective)
 
     def __repr__(self) -> str:
-        states = [self._trial(record).state for record in self._ledger.last_seen()]
+        states = [self._trial(record).state for record in self._storage.last_seen().records]
         counts = (f"{states.count(state)} {state}" for state in (COMPLETE, FAILED, PENDING))
-        return f"Study({', '.join(counts)})"
+        parts = (f"  {role}: {name}" for role, name in self._engine.parts.names.items())
+        return "\n".join([f"Study({', '.join(counts)})", *parts])
 
     def __reduce__(self) -> Any:
         raise TypeError("A Study is not pickled. Give it storage, and reopen that file.")
@@ -94,36 +96,37 @@ class Study:
             What was really made, where it differs from the proposal. A dict need hold only the
             columns that differ.
         """
-        outcome = outcome_of(self._engine.goals, value)
+        outcome = self._objective.outcome_of(value)
         old = self._find(trial_or_id)
-        point = None if sample is None else self._point_as_made(old, sample)
+        point = old.point if sample is None else self._point_as_made(old, sample)
+        altered = {} if point is old.point else {"point": point}
         try:
-            self._ledger.settle(old.id, outcome, point)
+            self._storage.settle(old.id, outcome=outcome, **altered)
         except OSError as error:
             self._engine.attach_history(error)
             raise
         warn_if_corrected(old, outcome)
-        self._engine.check_outputs(old.id)
+        self._engine.check_outputs(old.id, outcome)
 
-    def _point_as_made(self, old: Record, sample: Any) -> Point | None:
-        if isinstance(sample, Mapping) and self._form.named is not None:
-            sample = {**self._form.table.series(old.point.as_told), **sample}
+    def _point_as_made(self, old: Record, sample: Any) -> Point:
+        if isinstance(sample, Mapping) and self._schema.named is not None:
+            sample = {**self._schema.table.series(old.point.sample), **sample}
         made = self._one_sample(sample, "tell")
-        if np.array_equal(made, old.point.as_told, equal_nan=True):
-            return None
+        if np.array_equal(made, old.point.sample, equal_nan=True):
+            return old.point
         origin = ADDED if old.point.origin == ADDED else ALTERED
         with self._engine.computing():
-            return self._engine.domain.point_of_sample(made, origin)
+            return self._engine.space.points_of(made[None], origin)[0]
 
     def _one_sample(self, sample: Any, method: str) -> Array:
-        X = self._form.check(sample, "sample")
+        X = self._schema.check(sample, "sample")
         if len(X) != 1:
             raise ValueError(f"{method} takes one sample; got {len(X)}. extend takes many.")
         return X[0]
 
     def _find(self, trial_or_id: Trial | int) -> Record:
         number = id_of(trial_or_id, "tell needs one Trial or its integer id")
-        records = self._ledger.read()
+        records = self._storage.read().records
         if not 0 <= number < len(records):
             known = f"Ids run from 0 to {len(records) - 1}." if records else "Call ask first."
             raise ValueError(f"This study has no trial with id {number}. {known}")
@@ -139,7 +142,7 @@ class Study:
         Parameters
         ----------
         sample : array-like
-            One sample like the training data, not a latent point.
+            One sample like the study's own, not a latent point.
         value : float or dict
             As in :meth:`tell`.
 
@@ -149,30 +152,33 @@ class Study:
             The new trial.
         """
         flat = self._one_sample(sample, "add")
-        record = self._engine.add(flat, outcome_of(self._engine.goals, value))
-        self._engine.check_outputs(record.id)
+        outcome = self._objective.outcome_of(value)
+        with self._engine.computing(), self._storage.write() as contents:
+            record = contents.append(self._engine.space.points_of(flat[None], ADDED)[0], outcome)
+        self._engine.check_outputs(record.id, outcome)
         return self._trial(record)
 
-    def extend(self, X: Any, y: Any) -> list[Trial]:
+    def extend(self, X: Any, y: Any, *, known: str = "auto") -> list[Trial]:
         """Record a table of outside observations. Rows that the study holds are not added again.
-
-        A known sample with another value counts as a replicate. But if most rows that were added
-        earlier come again, it corrects the stored value, with a warning.
 
         Parameters
         ----------
         X : data frame or array-like of shape (n_samples, ...)
-            Samples like the training data. The model estimates a blank from the nearest examples.
+            Samples like the study's own. The model estimates a blank from the most similar rows.
         y : array-like, dict of lists, list of dict, or data frame
             Their values or outputs. A row with none is pending; infinity marks a failure.
+            If both are of pandas and their indexes differ in order, they are paired by index.
+        known : {"auto", "replicate", "correct"}, default="auto"
+            What a known sample with another value is: one more trial, or a correction of the stored
+            value, with a warning. "auto" corrects if most rows that were added earlier come again.
 
         Returns
         -------
         list of Trial
             The trial of each row.
         """
-        records = extend(self._engine, self._form.check(X, "X", blanks=True), y)
-        return [self._trial(record) for record in records]
+        check_option("known", known, KNOWN)
+        return [self._trial(record) for record in extend(self._engine, X, y, known)]
 
     def predict(self, X: ArrayLike) -> dict[str, Prediction]:
         """What the study's surrogates expect of any samples.
@@ -180,7 +186,7 @@ class Study:
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
-            Samples like the training data, not latent points.
+            Samples like the study's own, not latent points.
 
         Returns
         -------
@@ -188,14 +194,14 @@ class Study:
             For each objective and limited output, a pair ``(mean, std)`` of arrays in its own
             units. The deviation leaves out measurement noise. A plain number is named "value".
         """
-        samples = self._form.check(X, "X", blanks=True)
-        pairs = zip(self._engine.goals.names, self._engine.predict(samples), strict=True)
+        samples = self._schema.check(X, "X", blanks=True)
+        pairs = zip(self._objective.names, self._engine.predict(samples), strict=True)
         return {name: Prediction(*pair) for name, pair in pairs}
 
     @property
     def trials(self) -> list[Trial]:
         """All trials, by id."""
-        return [self._trial(record) for record in self._ledger.read()]
+        return [self._trial(record) for record in self._storage.read().records]
 
     def to_frame(self) -> Any:
         """The trials as a table.
@@ -206,11 +212,13 @@ class Study:
             A row for each trial, by id: its features, its outputs, its ``state`` and its
             ``origin``. A name that is taken already gets an underscore at its end.
         """
-        records = self._ledger.read()
-        frame = self._form.table.frame(rows_of([record.point for record in records], self._form))
-        outputs = dict.fromkeys([*self._engine.goals.names, *known_names(records)])
-        columns = [(name, [r.told.get(name, np.nan) for r in records]) for name in outputs]
+        records = self._storage.read().records
+        table = self._schema.table
+        frame = table.frame(np.reshape([r.point.sample for r in records], (-1, len(table.names))))
         trials = [self._trial(record) for record in records]
+        told = known_names(record.outcome for record in records if record.outcome)
+        outputs = dict.fromkeys([*self._objective.names, *told])
+        columns = [(name, [t.outputs.get(name, np.nan) for t in trials]) for name in outputs]
         columns.append(("state", [trial.state for trial in trials]))
         columns.append(("origin", [trial.origin for trial in trials]))
         added: dict[str, list[Any]] = {}
@@ -228,4 +236,5 @@ class Study:
         SearchResult
             A snapshot, which later calls do not change.
         """
-        return self._engine.result(self._ledger.read())
+        self._storage.read()
+        return self._engine.result()

@@ -6,11 +6,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..._core import Array
 from ..._persistence import public
-from ..objectives.named import Goals
-from ..space.schema import Form
+from ..objectives import Objective
+from ..space.schema import Schema
 from .record import FAILED, Record
 
 
@@ -29,13 +30,14 @@ class Trial:
         As it was told; NaN while pending. With ``objectives`` it is the first one as a cost: minus
         an output that is maximised, or the distance from a target.
     origin : str
-        "proposed" for a decoded latent point; "refined" for a step of refinement; "example" for a
+        "proposed" for a decoded latent point, or a sample of declared columns;
+        "refined" for a step of refinement; "example" for a
         training example that refinement shows or falls back on; "catalogue" for a row of
         ``candidates``; "given" for a row of ``x0`` that was evaluated; "added" for an outside
         observation, which cost the study nothing; "altered" for what was really made of a
         proposal; "reencoded" for a stored proposal of another reducer.
     latent : ndarray of shape (n_components,)
-        Its place in the latent space.
+        Its place in the latent space. It is empty in a study with no reducer.
     sample : ndarray or Series
         What to evaluate, in the units and shape of the training samples. See ``as_frame``.
     index : int or None
@@ -57,25 +59,21 @@ class Trial:
     outputs: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
-def trial_of(record: Record, form: Form, goals: Goals) -> Trial:
+def trial_of(record: Record, schema: Schema, objective: Objective) -> Trial:
     """A record as users see it, with arrays of its own."""
     point = record.point
-    state = record.state
-    value = record.value
-    if not goals.is_plain and record.outcome is not None:
-        values = record.values_for(goals)
-        state = FAILED if np.isnan(values).all() else state
-        value = float(goals.outputs[0].cost(values[0]))
+    outcome = record.outcome
+    has_failed = outcome is not None and not np.isfinite(objective.values(outcome)).any()
     return Trial(
         id=record.id,
-        state=state,
-        value=value,
+        state=FAILED if has_failed else record.state,
+        value=np.nan if outcome is None else objective.cost(outcome),
         origin=point.origin,
         latent=point.latent.copy(),
-        sample=form.one(point.as_told),
+        sample=schema.one(point.sample),
         index=point.row,
-        error=record.error,
-        outputs=deepcopy(record.told),
+        error=outcome.error if outcome else None,
+        outputs={} if outcome is None else deepcopy(outcome.told),
     )
 
 
@@ -89,5 +87,5 @@ def id_of(trial_or_id: Any, demand: str) -> int:
 
 def are_the_same(given: Any, own: Trial) -> bool:
     """The latent differs under another reducer, and the sample if the user changed it."""
-    same_latent = np.array_equal(given.latent, own.latent)
-    return same_latent or np.array_equal(np.ravel(given.sample), np.ravel(own.sample))
+    same_latent = len(own.latent) > 0 and np.array_equal(given.latent, own.latent)
+    return same_latent or pd.Index(np.ravel(given.sample)).equals(pd.Index(np.ravel(own.sample)))

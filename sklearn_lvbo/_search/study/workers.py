@@ -14,19 +14,31 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from ..._core import Array
-from ..objectives.named import Goals
-from .outputs import outcome_of
-from .record import Outcome
+from ..objectives import Objective
+from ..objectives.outcome import Outcome
 
 Batch = dict[int, Array]  # samples by trial id
 
 
 @dataclass(frozen=True)
 class Function:
-    """The user's black box, and the goals by which its answers are read."""
+    """The user's black box, and the objective that reads its answers."""
 
-    call: Callable[[Array], Any]
-    goals: Goals
+    call: Callable[[Array], Any] | Exception  # an exception if a worker could not load it
+    objective: Objective
+
+    def __reduce__(self) -> Any:
+        # A worker that fails to unpickle its task dies without a word, so this does it later.
+        return _load, (cloudpickle.dumps(self.call), self.objective)
+
+
+def _load(pickled: bytes, objective: Objective) -> Function:
+    try:
+        return Function(pickle.loads(pickled), objective)
+    except Exception as error:
+        cure = "Put its module where the workers can import it, or pass n_jobs=1."
+        reason = ImportError(f"A worker cannot load the objective: {error}. {cure}")
+        return Function(reason, objective)
 
 
 class WorkerTraceback(Exception):
@@ -43,28 +55,20 @@ class Raised:
     def __reduce__(self) -> Any:
         error = self.error
         # A constructor with arguments of its own cannot be called again, but can be skipped.
-        without_constructor = _Call(_new_exception, type(error), error.args, vars(error))
         forms = []
-        for form in (error, without_constructor):
+        for form in (error, (type(error), error.args, vars(error))):
             with suppress(Exception):
                 forms.append(cloudpickle.dumps(form))
         return _arrive, (forms, self.summary, "".join(traceback.format_exception(error)))
 
 
-class _Call:
-    """Unpickles as the result of a call."""
-
-    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self._call = function, arguments
-
-    def __reduce__(self) -> Any:
-        return self._call
-
-
-def _new_exception(kind: type[Exception], args: tuple[Any, ...], state: Any) -> Exception:
-    error = kind.__new__(kind)
-    error.args = args
-    vars(error).update(state)
+def _rebuilt(form: bytes) -> Exception:
+    error = pickle.loads(form)
+    if isinstance(error, tuple):
+        kind, args, state = error
+        error = kind.__new__(kind)
+        error.args = args
+        vars(error).update(state)
     return error
 
 
@@ -73,7 +77,7 @@ def _arrive(forms: list[bytes], summary: str, frames: str) -> Raised:
     raised = Raised(RuntimeError(summary))
     for form in forms:
         with suppress(Exception):
-            if (rebuilt := Raised(pickle.loads(form))).summary == summary:
+            if (rebuilt := Raised(_rebuilt(form))).summary == summary:
                 raised = rebuilt
                 break
     raised.summary = summary
@@ -82,7 +86,7 @@ def _arrive(forms: list[bytes], summary: str, frames: str) -> Raised:
 
 
 class Evaluation(NamedTuple):
-    """A trial's outcome, or why it has none. ``misuse`` is a returned value of the wrong kind."""
+    """A trial's outcome, or why it has none. ``misuse`` marks an error that is not the sample's."""
 
     id: int
     outcome: Outcome = Outcome(np.nan)
@@ -92,20 +96,16 @@ class Evaluation(NamedTuple):
 
 def _evaluate(func: Function, number: int, sample: Array) -> Evaluation:
     # Errors are returned, not raised, since joblib would drop the rest of the batch.
+    if isinstance(func.call, Exception):
+        return Evaluation(number, raised=Raised(func.call), misuse=True)
     try:
         returned = func.call(sample)
     except Exception as error:
         return Evaluation(number, raised=Raised(error))
     try:
-        return Evaluation(number, outcome_of(func.goals, returned))
+        return Evaluation(number, func.objective.outcome_of(returned))
     except TypeError as error:
         return Evaluation(number, raised=Raised(error), misuse=True)
-
-
-def evaluate_here(func: Function, batch: Batch) -> Iterator[Evaluation]:
-    """One after the other, in this process."""
-    for number, sample in batch.items():
-        yield _evaluate(func, number, sample)
 
 
 def _on_joblib(func: Function, batch: Batch, n_jobs: int | None) -> Iterator[Evaluation]:
@@ -125,11 +125,11 @@ def _on_dask(func: Function, batch: Batch, backend: Any) -> Iterator[Evaluation]
             yield future.result()
 
 
-def evaluate_on_workers(func: Function, batch: Batch, n_jobs: int | None) -> Iterator[Evaluation]:
+def evaluate(func: Function, batch: Batch, n_jobs: int | None) -> Iterator[Evaluation]:
     """Each as soon as it is done. A sample that kills its worker gets an error."""
     backend, _ = get_active_backend()
-    if effective_n_jobs(n_jobs) == 1 and (n_jobs == 1 or not hasattr(backend, "client")):
-        yield from evaluate_here(func, batch)
+    if n_jobs == 1 or (effective_n_jobs(n_jobs) == 1 and not hasattr(backend, "client")):
+        yield from (_evaluate(func, *item) for item in batch.items())
         return
 
     unfinished = dict(batch)
@@ -143,7 +143,7 @@ def evaluate_on_workers(func: Function, batch: Batch, n_jobs: int | None) -> Ite
     # A death takes other evaluations with it. Alone, each shows whether it was the cause.
     for number, sample in unfinished.items():
         if len(batch) > 1:
-            yield from evaluate_on_workers(func, {number: sample}, n_jobs)
+            yield from evaluate(func, {number: sample}, n_jobs)
         else:
             error = RuntimeError(
                 f"Trial {number} killed its worker, as a crash or a lack of memory would. Under "

@@ -1,12 +1,11 @@
-"""The rule for when a far proposal is worth more than a local step."""
+"""Refinement's schedule: when a global proposal is worth more than a local step."""
 
 import numpy as np
 
-from ..models.fitter import Modeller
-from ..models.noise import is_noisy
+from ..acquisition import Acquirer
 from ..objectives.history import History
 from ..space.point import REFINED, Point
-from .strategy import Strategy
+from . import Sampler
 
 # The opening finds the basin. It needs more trials in more dimensions.
 _OPENING = 4
@@ -32,7 +31,7 @@ def opening_length(n_components: int) -> int:
 def _is_far_turn(history: History) -> bool:
     steps = 0  # local ones since the last turn
     wait = _FIRST_WAIT
-    for point, gained in zip(history.points, history.gains, strict=True):
+    for point, gained in zip(history.points, history.progress[0], strict=True):
         if point.is_the_users:
             continue
         is_far = point.origin != REFINED
@@ -51,33 +50,35 @@ def _has_stalled(history: History) -> bool:
     return history.gain_since(steps[-_STALLED_STEPS]) < _STALLED_GAIN
 
 
-class NearOrFar:
+class LocalOrGlobal(Sampler):
     """Takes local steps after the opening. At its turn, a far point wins by a higher score.
 
     A model that has seen one basin is sure that there is no other. So while local steps stall,
-    they take turns with a blind point and a far one, whatever the scores.
+    they take turns with a random point and a far one, whatever the scores.
     """
 
     def __init__(
-        self, near: Strategy, far: Strategy, blind: Strategy, modeller: Modeller, opening: int
+        self, near: Sampler, far: Sampler, design: Sampler, acquire: Acquirer, opening: int
     ) -> None:
         self._near = near
         self._far = far
-        self._rota = (near, blind, far)
-        self._modeller = modeller
+        self._turns = (near, design, far)
+        self._acquire = acquire
+        self.name = f"{near.name} after {opening}"
         self._opening = opening
 
-    def propose(self, history: History, rng: np.random.Generator) -> Point | None:
+    def next_point(self, history: History, rng: np.random.Generator) -> Point | None:
         if history.n_started < self._opening:
             return None
         # Under noise a new lowest value is rare, though the model still learns from each step.
-        if _has_stalled(history) and not is_noisy(self._modeller.model(history)):
-            return self._rota[len(history) % len(self._rota)].propose(history, rng)
+        if _has_stalled(history) and not self._acquire(history).model.is_noisy:
+            return self._turns[len(history) % len(self._turns)].next_point(history, rng)
 
-        near = self._near.propose(history, rng)
-        far = self._far.propose(history, rng) if _is_far_turn(history) else None
+        near = self._near.next_point(history, rng)
+        far = self._far.next_point(history, rng) if _is_far_turn(history) else None
         if near is None or far is None:
             return near or far
-        model = self._modeller.model(history)
-        near_score, far_score = model.score_samples(np.array([near.sample, far.sample]))
+        acquisition = self._acquire(history)
+        F = acquisition.model.features.transform(np.array([near.sample, far.sample]))
+        near_score, far_score = acquisition(F)
         return far if far_score > near_score else near
