@@ -28,7 +28,7 @@ def success(name, optimizer, targets):
 
 def speed(optimizer, targets):
     """Peers get our first five points, and a decoder without scikit-learn's checks, as ours has."""
-    decode, seconds, ratios = optimizer._space().decode, {}, {}
+    decode, seconds, ratios = optimizer._reducer().decode, {}, {}
     for seed, target in enumerate(targets):
         spent, result = timed(optimizer.set_params(random_state=seed).search, target)
         runs = {"sklearn_lvbo": (spent, result.fun)}

@@ -40,7 +40,7 @@ def quality(optimizer, targets, examples):
 
 def speed(optimizer, targets):
     """Optuna gets the latent box, our first five points and a decoder without checks."""
-    decode = optimizer._space().decode
+    decode = optimizer._reducer().decode
     times = []
     for seed, target in enumerate(targets):
         optimizer.set_params(n_iter=25, refine=True, random_state=seed)

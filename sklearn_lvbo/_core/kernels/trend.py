@@ -21,7 +21,7 @@ class WithTrend(Correlation):
 
     @staticmethod
     def _trend(A: Array, B: Array) -> Array:
-        return A @ B.T + np.outer(row_dots(A, A), row_dots(B, B))
+        return np.column_stack([A, row_dots(A, A)]) @ np.column_stack([B, row_dots(B, B)]).T
 
     def pair(self, A: Array, B: Array) -> tuple[Any, Array]:
         return self.base.pair(A, B), self._trend(A, B)

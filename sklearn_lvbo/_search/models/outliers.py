@@ -1,7 +1,6 @@
 """Outliers: values far above what their neighbours predict. A surrogate does without them."""
 
 import numpy as np
-from scipy.linalg.blas import dger
 
 from ..._core import Array
 from ..._core.numerics.linalg import LOG_2PI, add_diagonal, inverse_and_logdet
@@ -30,11 +29,14 @@ def _likeliest_split(K: Array, y: Array) -> tuple[float, list[int]]:
     """The log likelihood at the best signal variance, and the values that are left out."""
     precision, logdet = inverse_and_logdet(K)
     outlier_density = np.log(_OUTLIER_CHANCE / np.ptp(y))
+    weights = precision @ y
+    pivots = precision.diagonal().copy()
+    # Dropping a value takes one outer product from the precision. These are their factors.
+    factors = np.empty((int(_MOST_OUTLIERS * len(y)), len(y)))
     dropped: list[int] = []
     splits = []
     while True:
         count = len(y) - len(dropped)
-        weights = precision @ y
         signal = float(y @ weights) / count
         if signal <= 0:  # the rest are all equal
             break
@@ -42,15 +44,16 @@ def _likeliest_split(K: Array, y: Array) -> tuple[float, list[int]]:
         splits.append((float(fit + len(dropped) * outlier_density), dropped.copy()))
 
         # Each value's distance above its leave-one-out prediction, in deviations.
-        pivots = precision.diagonal().copy()
         pivots[dropped] = np.inf
         surprises = weights / np.sqrt(signal * pivots)
         worst = int(surprises.argmax())
-        if surprises[worst] < _SUSPICIOUS or len(dropped) + 1 > _MOST_OUTLIERS * len(y):
+        if surprises[worst] < _SUSPICIOUS or len(dropped) == len(factors):
             break
+        earlier = factors[: len(dropped)]
+        column = precision[worst] - earlier[:, worst] @ earlier
+        logdet += np.log(column[worst])
+        factors[len(dropped)] = column / np.sqrt(column[worst])
+        weights -= column * (weights[worst] / column[worst])
+        pivots -= column**2 / column[worst]
         dropped.append(worst)
-        logdet += np.log(pivots[worst])
-        # In place, since a new matrix for each value would cost more than the surrogate's fit.
-        column = precision[worst].copy()
-        precision = dger(-1 / pivots[worst], column, column, a=precision.T, overwrite_a=True).T
     return max(splits)

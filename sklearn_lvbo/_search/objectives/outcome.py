@@ -82,7 +82,8 @@ def find_penalties(y: Array) -> Array:
     levels = np.unique(halves)
     penalised = np.zeros(len(y), dtype=bool)
     # From the top, since a larger penalty hides a smaller one.
-    for count in range(len(levels) - 1, 1, -1):
+    is_wide = np.diff(levels) / _WIDE > levels[:-1] - levels[:1]
+    for count in 1 + np.flatnonzero(is_wide)[::-1]:
         if _is_penalty_gap(levels[:count], levels[count:]):
             penalised = halves >= levels[count]
             levels = levels[:count]
@@ -94,7 +95,7 @@ def _is_penalty_gap(lower: Array, higher: Array) -> bool:
     gap = higher[0] - lower[-1]
     excess = lower - lower[0]
     size = max(abs(lower[0]), abs(lower[-1]))
-    if gap / _WIDE <= excess[-1] or excess[-1] <= _ROUNDING * size:
+    if excess[-1] <= _ROUNDING * size:
         return False
     if (higher[-1] - higher[0]) / _ALIKE > gap:
         return False
