@@ -13,9 +13,53 @@ from .._search.study.result import SearchResult
 from ._common import Plane, eligible_values, get_axes, legend_below, refined_trials
 
 
-def _plane(result: SearchResult, components: Sequence[int] | None) -> Plane:
+class _ColumnPlane(Plane):
+    """Two of a declared space's ranges. A logarithmic one is drawn by its exponent."""
+
+    def __init__(self, result: SearchResult, components: Sequence[int | str] | None) -> None:
+        dimensions = result.space.dimensions
+        self._best = np.array(result.x)
+        self._places = [k for k, own in enumerate(dimensions) if not hasattr(own, "categories")]
+        ranges = [dimensions[k] for k in self._places]
+        self._names = [own.name for own in ranges]
+        self._is_log = np.array([own.prior == "log-uniform" for own in ranges], dtype=bool)
+        chosen = [key if isinstance(key, str) else dimensions[key].name for key in components or ()]
+        if not ranges or not set(chosen) <= set(self._names):
+            raise ValueError(
+                f"The plot needs columns that hold a range of numbers. Those are {self._names}."
+            )
+        axes = list(map(self._names.index, chosen)) or None
+        ends = np.array([[min(own.bounds), max(own.bounds)] for own in dimensions]).T
+        super().__init__(axes, self._drawn(self._best[None])[0], self._drawn(ends).T)
+
+    def _drawn(self, X: Array) -> Array:
+        drawn = X[:, self._places]
+        with np.errstate(divide="ignore", invalid="ignore"):  # a told row may hold a zero
+            return np.where(self._is_log, np.log10(drawn), drawn)
+
+    def project(self, Z: Array) -> tuple[Array, Array]:
+        return super().project(self._drawn(Z))
+
+    def grid(self, size: int) -> Array:
+        drawn = super().grid(size)
+        drawn[:, self._is_log] = 10 ** drawn[:, self._is_log]
+        X = np.tile(self._best, (len(drawn), 1))
+        X[:, self._places] = drawn
+        return X
+
+    def label(self, ax: Axes) -> Axes:
+        super().label(ax)
+        for axis, set_label in zip(self.axes, (ax.set_xlabel, ax.set_ylabel), strict=False):
+            name = self._names[axis]
+            set_label(f"log10 of {name}" if self._is_log[axis] else name, parse_math=False)
+        return ax
+
+
+def _plane(result: SearchResult, components: Sequence[Any] | None) -> Plane:
     if not result.success:
         raise ValueError("The search has no value to show.")
+    if not len(result.trials[0].latent):
+        return _ColumnPlane(result, components)
     box = np.array([[min(d.bounds), max(d.bounds)] for d in result.space.dimensions])
     return Plane(components, np.array(result.x), box)
 
@@ -44,7 +88,7 @@ def _mark_trials(ax: Axes, result: SearchResult, plane: Plane, **style: Any) -> 
 
 
 def plot_search_path(
-    result: SearchResult, *, components: Sequence[int] | None = None, ax: Axes | None = None
+    result: SearchResult, *, components: Sequence[int | str] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the evaluated points by order, with arrows from each new best to the next.
 
@@ -55,7 +99,7 @@ def plot_search_path(
     result : SearchResult
         The search.
     components : (int, int), optional
-        The two to draw; by default the first two.
+        The two to draw; by default the first two. Declared columns may be given by name.
     ax : Axes, optional
         Where to draw, for example over :func:`plot_latent_space`.
 
@@ -77,7 +121,7 @@ def plot_search_path(
 
 
 def plot_surrogate(
-    result: SearchResult, *, components: Sequence[int] | None = None, ax: Axes | None = None
+    result: SearchResult, *, components: Sequence[int | str] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the objective as the search's final surrogate predicts it.
 
@@ -86,7 +130,8 @@ def plot_surrogate(
     result : SearchResult
         The search.
     components : (int, int), optional
-        The two to vary; by default the first two. The others are held at the best point.
+        The two to vary; by default the first two. The others are held at the best point. Declared
+        columns may be given by name.
     ax : Axes, optional
         Where to draw.
 
@@ -102,7 +147,7 @@ def plot_surrogate(
 
 
 def plot_acquisition(
-    result: SearchResult, *, components: Sequence[int] | None = None, ax: Axes | None = None
+    result: SearchResult, *, components: Sequence[int | str] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw where one more evaluation would be worth most.
 
@@ -114,7 +159,8 @@ def plot_acquisition(
     result : SearchResult
         The search.
     components : (int, int), optional
-        The two to vary; by default the first two. The others are held at the best point.
+        The two to vary; by default the first two. The others are held at the best point. Declared
+        columns may be given by name.
     ax : Axes, optional
         Where to draw.
 

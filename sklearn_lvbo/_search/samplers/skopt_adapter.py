@@ -24,12 +24,12 @@ SEED_LIMIT = 2**31
 
 
 def make_dimensions(axes: Sequence[Axis]) -> list[Any]:
-    """Continuous dimensions, with each fixed axis as a constant."""
+    """Continuous dimensions. A fixed axis is a constant, and text is its codes."""
     return [
-        Real(float(low), float(high), "log-uniform" if log else "uniform", name=name)
-        if low < high
-        else Categorical([float(low)], transform="identity", name=name)
-        for name, low, high, log in axes
+        Categorical((low + np.arange(high - low + 1)).tolist(), transform="identity", name=name)
+        if is_text or low == high
+        else Real(float(low), float(high), "log-uniform" if log else "uniform", name=name)
+        for name, low, high, log, is_text in axes
     ]
 
 

@@ -19,6 +19,7 @@ class Axis(NamedTuple):
     low: float
     high: float
     log: bool = False
+    is_text: bool = False
 
 
 class SearchSpace(ABC):

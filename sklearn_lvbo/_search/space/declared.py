@@ -116,8 +116,10 @@ class DeclaredSpace(ColumnSpace):
         super().__init__(domain)
         assert isinstance(domain.scale, DeclaredScale)
         self.name = f"declared, {len(self.low)} columns"
-        names = domain.schema.table.names
-        self.axes = list(map(Axis, names, self.low, self.high, domain.scale.is_log))
+        table = domain.schema.table
+        self.axes = list(
+            map(Axis, table.names, self.low, self.high, domain.scale.is_log, table.coded)
+        )
         levels = {place: _levels_of(rule) for place, rule in domain.rules.by_column.items()}
         self._levels = {place: own for place, own in levels.items() if own is not None}
 
