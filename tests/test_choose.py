@@ -215,3 +215,9 @@ def test_a_busy_port_and_a_missing_extra_are_named(capsys, monkeypatch):
     assert "another --port" in capsys.readouterr().err
     monkeypatch.setattr(choose, "find_spec", lambda name: None)
     assert main(["choose"]) == 1 and "pip install flask" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", ["", "--generate"])
+def test_no_reducer_is_fitted(options):
+    visit = choose.make_visit(choose.make_parser().parse_args(f"--train photos {options}".split()))
+    assert [trial.latent.size for trial in visit._study.ask(2)] == [0, 0]

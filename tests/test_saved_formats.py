@@ -91,6 +91,15 @@ def test_files_of_a_table(version, tmp_path):
     assert study.result().best_outputs == {"taste": 8, "cost": 3, "note": "fine"}
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("version", range(3, FORMAT_VERSION + 1))
+def test_files_of_declared_columns(version, tmp_path):
+    study = sklearn_lvbo.create_study(shutil.copy(SAVED / f"declared_{version}.db", tmp_path))
+    assert study.result().best_sample.to_dict() == {"heat": 60, "dose": 0.1, "base": "CsOH"}
+    study.tell(2, {"crop": 9})
+    assert study.ask()[0].sample["heat"] % 5 == 0 and study.result().best_outputs == {"crop": 9}
+
+
 def version_of(path):
     with closing(sqlite3.connect(path)) as db:
         return db.execute("PRAGMA user_version").fetchone()[0]

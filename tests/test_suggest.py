@@ -107,6 +107,18 @@ def test_a_unit_changes_nothing(tmp_path):
     )
 
 
+def test_a_relation_of_all_rows_is_named_and_gives_way_to_ranges(tmp_path, capsys):
+    content = sheet(30).assign(milk=lambda t: (1400 - t["flour"]).round(1)).to_csv(index=False)
+    rows = parse(suggest(tmp_path, content))
+    np.testing.assert_allclose(rows["flour"] + rows["milk"], 1400)
+    assert "Every row has flour + milk = 1400, and the new rows keep" in capsys.readouterr().out
+    rows = parse(
+        suggest(tmp_path, content, *GOAL, "--range", "flour=1200:", "--range", "milk=300:")
+    )
+    assert (rows["flour"] + rows["milk"] >= 1500).all()
+    assert "the ranges leave no room" in capsys.readouterr().out
+
+
 GERMAN = {"sep": ";", "decimal": ","}
 GROUPED = sheet().assign(flour=sheet()["flour"].map("{:,.1f}".format))
 
@@ -132,8 +144,12 @@ GROUPED = sheet().assign(flour=sheet()["flour"].map("{:,.1f}".format))
         ),
         (sheet().to_csv(index=False, na_rep="n/a", quoting=1), {}),
         (GROUPED.to_csv(index=False), {}),
+        (
+            sheet()[:6].to_csv(index=False) + sheet()[6:].to_csv(index=False).replace("lot", "Lot"),
+            {},
+        ),
     ],
-    ids=["german", "utf-16", "title", "spaces and case", "n/a", "thousands"],
+    ids=["german", "utf-16", "title", "spaces and case", "n/a", "thousands", "header twice"],
 )
 def test_a_sheet_as_people_save_it_gives_the_same_rows_in_its_own_style(tmp_path, content, style):
     pd.testing.assert_frame_equal(parse(suggest(tmp_path, content), **style), clean_rows())

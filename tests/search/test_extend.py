@@ -1,7 +1,7 @@
 """Tables of observations, samples as they were really made, and trials as a table."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import numpy as np
 import pandas as pd
@@ -147,3 +147,33 @@ def test_a_name_that_is_taken_gets_an_underscore(optimizer):
         "soggy",
         "complete",
     ]
+
+
+@pytest.mark.parametrize(("n_rows", "known"), [(30, "replicate"), (1, "correct")])
+def test_known_says_what_another_value_is_whatever_the_guess(reopen, n_rows, known):
+    reopen().extend(X, Y)
+    again = Y[:n_rows].assign(taste=Y["taste"].mask(Y.index == 0, 9.0))
+    with pytest.warns(UserWarning, match="corrected") if known == "correct" else nullcontext():
+        first, *_ = reopen().extend(X[:n_rows], again, known=known)
+    assert (first.id, len(reopen().trials)) == ((0, 30) if known == "correct" else (30, 31))
+    assert first.outputs["taste"] == 9
+    with pytest.raises(ValueError, match="known must be one of"):
+        reopen().extend(X, Y, known="keep")
+
+
+@pytest.mark.parametrize("form", [lambda Y: Y, lambda Y: Y["taste"], lambda Y: dict(Y.items())])
+def test_values_are_paired_with_rows_by_their_index(optimizer, form):
+    shuffled = form(Y.sort_values("taste"))
+    trials = optimizer.create_study(objectives={"taste": "min"}).extend(X, shuffled)
+    assert [trial.value for trial in trials] == list(Y["taste"])
+    result = optimizer.optimize(taste, objectives={"taste": "min"}, x0=X, y0=shuffled)
+    assert list(result.func_vals[:30]) == list(Y["taste"])
+
+
+def test_an_index_that_may_mean_nothing_is_not_followed_in_silence(optimizer):
+    shuffled = X.sample(frac=1, random_state=0)
+    for rows, values in [(shuffled, Y["taste"]), (X[:20], Y["taste"][10:])]:
+        with pytest.warns(UserWarning, match="different indexes, and were paired by position"):
+            trials = optimizer.create_study().extend(rows, values)
+        assert [trial.value for trial in trials] == list(values)
+    optimizer.create_study().extend(X[::2], Y["taste"][::2].reset_index(drop=True))

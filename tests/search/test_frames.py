@@ -22,6 +22,7 @@ from sklearn.preprocessing import (
     OrdinalEncoder,
     PowerTransformer,
     StandardScaler,
+    TargetEncoder,
 )
 
 from sklearn_lvbo import BayesianGPLVM, LatentBayesOptimizer
@@ -239,3 +240,57 @@ def test_under_pandas_output_decoded_rows_and_deviations_have_names():
     assert Z_std.index.equals(X.index)
     for frame, array in zip(reducer.inverse_transform(Z, return_std=True), plain, strict=True):
         pd.testing.assert_frame_equal(frame, pd.DataFrame(array, X.index, X.columns))
+
+
+def test_an_imputers_marker_is_a_blank_and_is_never_proposed():
+    X = recipes()
+    X.loc[[1, 7], "fat"] = "?"
+    X.loc[[2, 9], "eggs"] = -1
+    labels = make_pipeline(
+        SimpleImputer(missing_values="?", strategy="most_frequent"), OneHotEncoder()
+    )
+    numbers = make_pipeline(SimpleImputer(missing_values=-1), StandardScaler())
+    optimizer = fit(encoding_reducer(encoder=labels, scaler=numbers), X, refine=True, n_iter=15)
+    np.testing.assert_allclose(optimizer.embedding_, optimizer.reducer_.transform(X), atol=1e-9)
+    samples = optimizer.minimize(lambda row: row["eggs"] + (row["fat"] == "?")).samples
+    assert set(samples["fat"]) == {"butter", "lard", "oil"} and samples["eggs"].min() == 1
+
+    study = optimizer.create_study()
+    study.extend(X[10:], X["eggs"][10:])
+    assert 1 <= study.predict(X[2:3])["value"].mean[0] <= 5
+
+
+def test_a_marker_applies_only_to_its_imputers_columns():
+    X = manifold(d=3).round(1)
+    X[::9, 0] = X[5, 1] = -2
+    first = make_column_transformer(
+        (SimpleImputer(missing_values=-2), [0]), remainder="passthrough"
+    )
+    optimizer = fit(make_pipeline(first, PCA(3)), X, as_frame=False, clip=True)
+    decoded = optimizer.inverse_transform(optimizer.embedding_)
+    assert decoded[:, 0].min() >= -1 and decoded[5, 1] == pytest.approx(-2)
+
+
+@pytest.mark.parametrize("n_codes", [3, 70])
+def test_codes_behind_a_target_encoder_are_proposed_only_as_they_were_seen(n_codes):
+    codes = 10 * np.arange(1, n_codes + 1)
+    X = recipes(420)[["flour", "sugar"]].assign(line=np.resize(codes, 420))
+    first = make_column_transformer(
+        (TargetEncoder(target_type="continuous"), ["line"]), remainder=StandardScaler()
+    )
+    y = np.where(X["line"] == 10, -3, X["line"] / codes[-1])
+    optimizer = LatentBayesOptimizer(make_pipeline(first, PCA(3)), as_frame=True, random_state=0)
+    assert set(optimizer.fit(X, y).minimize(lambda row: row["line"]).samples["line"]) <= set(codes)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_an_ordered_category_and_integers_with_a_blank_keep_their_kind(library):
+    kind = pd.CategoricalDtype(["lard", "oil", "unused", "butter"], ordered=True)
+    columns = recipes().to_dict("list")
+    columns["eggs"][0] = None
+    X = pd.DataFrame(columns).astype({"fat": kind, "eggs": "Int64"})
+    if library == "polars":
+        X = pl.DataFrame(columns, schema_overrides={"fat": pl.Enum(list(kind.categories))})
+    reducer = encoding_reducer(scaler=make_pipeline(SimpleImputer(), StandardScaler()))
+    samples = fit(reducer, X).minimize(taste).samples
+    assert (samples["fat"].dtype, samples["eggs"].dtype) == (kind, np.int64)

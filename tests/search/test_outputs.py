@@ -376,3 +376,15 @@ def test_the_front_is_drawn_with_its_samples():
     with pytest.raises(ValueError, match="plot_pareto_front"):
         plotting.plot_convergence(result)
     plt.close("all")
+
+
+def test_the_closest_trial_is_judged_in_each_outputs_own_spread():
+    limits = {"grams": (None, 0), "share": (None, 0)}
+    rows = manifold()[:3]
+    study = (
+        LatentBayesOptimizer(PCA(2))
+        .fit(manifold())
+        .create_study(objectives={"y": "min"}, limits=limits)
+    )
+    study.extend(rows, {"y": [0, 0, 0], "grams": [10, 20, 9000], "share": [0.9, 0.1, 0.1]})
+    assert study.result().closest.id == 1

@@ -1,8 +1,10 @@
 """Batches on other processes, and what can go wrong there."""
 
 import os
+import sys
 import threading
 import traceback
+import types
 import warnings
 from contextlib import contextmanager
 
@@ -57,6 +59,16 @@ def test_an_exception_that_does_not_pickle_still_arrives(plane, holds_a_lock):
     with pytest.raises(RuntimeError if holds_a_lock else MeshError, match="cell 4") as caught:
         plane.minimize(mesher, batch_size=4)
     assert "in mesher" in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("on_error", ["raise", "record"])
+def test_a_module_that_workers_cannot_import_is_named(plane, monkeypatch, on_error):
+    module = types.ModuleType("lab_notebook")
+    exec("def cost(x): return x[0]", vars(module))
+    monkeypatch.setitem(sys.modules, "lab_notebook", module)
+    with pytest.raises(ImportError, match=r"'lab_notebook'.*n_jobs=1") as caught:
+        plane.minimize(module.cost, batch_size=2, on_error=on_error)
+    assert [trial.state for trial in caught.value.result.trials] == ["pending"] * 2
 
 
 @pytest.mark.slow

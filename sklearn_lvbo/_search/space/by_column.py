@@ -34,7 +34,7 @@ class ColumnSpace(SearchSpace):
 
     def valid(self, X: Array) -> Array:
         """Samples near these that meet the rules. Those that keep the relations are preferred."""
-        X = self._rules.snap(X.clip(self.low, self.high))
+        X = self._rules.snap(X.clip(self.low, self.high), within=(self.low, self.high))
         kept = self._rules.relations.are_kept(X)
         return X[kept] if kept.any() else X
 

@@ -149,20 +149,24 @@ class Rules:
             X[:, place] = rule.snap(X[:, place])
         return X
 
-    def snap(self, X: Array, keep_relations: bool = True) -> Array:
-        """Samples near these that meet every rule, and keep the relations if the steps allow."""
+    def snap(self, X: Array, keep_relations: bool = True, within: Any = None) -> Array:
+        """Samples near these that meet every rule, and keep the relations if the steps allow.
+
+        ``within`` are narrower ends for the columns that move to keep them.
+        """
         if not (keep_relations and self.relations):
             return self._rounded(X) if self.are_active else X
         listed = [k for k, rule in self.by_column.items() if rule.choices is not None]
         stepped = {k: rule for k, rule in self.by_column.items() if rule.step}
-        movable = self.low < self.high
+        low, high = within or (self.low, self.high)
+        movable = low < high
         movable[listed] = False
         X = np.where(movable, X, self._rounded(X))
-        unrounded = self.relations.restore(X, self.low, self.high, movable)
+        unrounded = self.relations.restore(X, low, high, movable)
         X = self._rounded(unrounded)
         if stepped:
             movable[list(stepped)] = False
-            X = self.relations.restore(X, self.low, self.high, movable)
+            X = self.relations.restore(X, low, high, movable)
             X = self.relations.restore_by_steps(X, unrounded, stepped)
         return X
 
