@@ -8,10 +8,10 @@ from common import header, row
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
-from sklearn_lvbo._search.features import latent as distances
-from sklearn_lvbo._search.models import success
-from sklearn_lvbo._search.samplers import candidates
-from sklearn_lvbo._search.samplers import design as initial
+from sklearn_lvbo._search.acquisition import success
+from sklearn_lvbo._search.features.latent import Decoded
+from sklearn_lvbo._search.samplers import latent as sampler
+from sklearn_lvbo._search.space import latent as space
 from sklearn_lvbo.datasets import fetch_fashion_mnist
 
 
@@ -60,11 +60,11 @@ if __name__ == "__main__":
         return within_10(flat, targets, n_iter=25, distance="euclidean")
 
     heuristics = {
-        "trend: within 10%, 10 iterations": (distances.Decoded, "_has_trend", False, early),
-        "spread starts: within 10%, 5 iterations": (initial, "_RIVALS", 1, partial(early, 5)),
-        "survey: within 10%, euclidean": (candidates, "_SURVEY_TRIALS", 0, euclidean),
+        "trend: within 10%, 10 iterations": (Decoded, "_has_trend", False, early),
+        "spread starts: within 10%, 5 iterations": (space, "_RIVALS", 1, partial(early, 5)),
+        "survey: within 10%, euclidean": (sampler, "_SURVEY_TRIALS", 0, euclidean),
         "evolution: % above B, PCA(20)": (
-            candidates,
+            sampler,
             "_FEWEST_TO_EVOLVE",
             np.inf,
             lambda: excess(wide, targets[:20]),

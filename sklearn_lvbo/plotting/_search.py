@@ -49,9 +49,9 @@ class _ColumnPlane(Plane):
 
     def label(self, ax: Axes) -> Axes:
         super().label(ax)
-        for axis, set_label in zip(self.axes, (ax.set_xlabel, ax.set_ylabel), strict=False):
-            name = self._names[axis]
-            set_label(f"log10 of {name}" if self._is_log[axis] else name, parse_math=False)
+        for k, axis in zip(self.axes, (ax.xaxis, ax.yaxis), strict=False):
+            prefix = "log10 of " if self._is_log[k] else ""
+            axis.set_label_text(prefix + self._names[k], parse_math=False)
         return ax
 
 
