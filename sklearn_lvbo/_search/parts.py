@@ -157,7 +157,7 @@ def _with_refinement(opening: Plan, options: Options, latent: LatentSpace) -> Pl
         domain.within_reach(latent.samples(latent.reducer.reference)).mean() >= _ENOUGH_IN_REACH
     )
     if not (in_reach and Design(latent).finds_any()):
-        # The rules leave the decoder nothing to offer, so examples take its place.
+        # No decoded sample is feasible, so training examples are proposed in their place.
         examples = ExampleSpace(domain, EXAMPLE)
         first = far = BestDraw(examples, acquire)
         designs = [Design(examples, walks=False), Design(steps), Design(latent)]

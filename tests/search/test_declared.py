@@ -175,7 +175,8 @@ def test_blanks_are_estimated_from_the_other_rows_and_stay_blank():
 
 def test_a_study_that_is_reopened_at_every_step_goes_on_exactly(tmp_path):
     goals = {"objectives": {"loss": "min"}, "random_state": 3}
-    create_study(tmp_path / "s.db", columns=MIXED, **goals).ask()
+    create_study(tmp_path / "s.db", columns=MIXED, **goals)
+    create_study(tmp_path / "s.db").ask()
     create_study(tmp_path / "s.db").tell(0, 1.0)
     steady = create_study(columns=MIXED, **goals)
     steady.tell(steady.ask()[0], 1.0)

@@ -18,7 +18,7 @@ from .hypervolume import HypervolumeImprovement
 from .success import SuccessModel
 
 # The reference point lies this far beyond the front's worst values, in warped units, where a
-# typical value lies 1 above the best. With less, a short piece of the front never grows its ends.
+# typical value lies 1 above the best. With less, proposals do not extend the front at its ends.
 _ROOM = 2.0
 
 

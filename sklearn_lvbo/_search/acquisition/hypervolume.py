@@ -41,7 +41,7 @@ def _log_improvement(mean: Array, std: Array, levels: Array, target: float | Non
     """log E max(level - cost, 0). The cost is the value, or its distance from a target."""
     if target is None:
         return log_expected_improvement(mean, std, levels)
-    # A tent is the second difference of three ramps.
+    # max(level - |x|, 0) is a sum of three hinges, and each of those is an ordinary EI.
     miss = np.abs(mean - target)
     ramps = [log_expected_improvement(miss, std, level) for level in (levels, 0 * levels, -levels)]
     tent = _log_difference(ramps, (1, -2, 1))

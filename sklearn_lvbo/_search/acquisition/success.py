@@ -12,7 +12,7 @@ from ..models.gp import STEPS, GPSurrogate
 from ..models.model import Model
 from .criteria import Scores, log_ndtr_slope
 
-_LEAST_BLUR = 0.1  # of the gap between the labels; without it the edge would be a wall
+_LEAST_BLUR = 0.1  # of the gap between the labels; it keeps the boundary soft
 
 # A failing region gets no values, so its expected improvement stays high and would outweigh any
 # fixed power of the chance. So the power grows with each failure among the recent trials.

@@ -19,7 +19,7 @@ from . import FeatureMap
 _LANDMARKS = 16  # the fewest columns that a regressor without a kernel gets
 _FRAME_ROWS = 256  # enough to find the decoded samples' leading axes
 _BAND_ENDS = (0.5, 0.9)
-_AVERAGE_METRIC_SHARE = 0.3  # keeps a flat spot from reaching across the whole space
+_AVERAGE_METRIC_SHARE = 0.3  # so that no length scale is endless where the metric is 0
 
 
 class LatentFeatures(FeatureMap):

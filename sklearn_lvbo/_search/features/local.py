@@ -20,7 +20,7 @@ _AXIS_ROWS = 256  # enough to find the examples' leading axes
 _SPREAD_ROWS = 1024
 _LEAST_SHARE = 3e-4  # of the variance; in narrow data some bands are empty
 _BAND_ENDS = (0.5, 0.8, 0.95, 0.99, 0.998)
-# Examples vary little where a change matters much, as at an airfoil's edge. So the prior makes a
+# A direction of little variance may matter much, as at an airfoil's edge. So the prior makes a
 # band's length scale grow as a power of its spread, with this mean and deviation.
 _LENGTH_POWER = (1.0, 0.4)
 

@@ -77,31 +77,31 @@ def _transforms(some: Array, schema: Schema) -> dict[str, Transform]:
 class Similarity:
     """One transform of a catalogue's scaled rows, reduced to its principal axes."""
 
-    def __init__(self, transform: Transform, rows: Array, some: Array) -> None:
-        self._transform = transform
-        transformed = transform(some)
+    def __init__(self, change: Transform, rows: Array, some: Array) -> None:
+        self._change = change
+        transformed = change(some)
         self._centre = transformed.mean(axis=0)
         self._axes = randomized_svd(transformed - self._centre, _MOST_AXES, random_state=0)[2]
         parts = blocks(len(rows), _BLOCK_VALUES // rows.shape[1])
-        self.features = np.vstack([self.describe(rows[part]) for part in parts])
+        self.features = np.vstack([self.transform(rows[part]) for part in parts])
         self._lengths = row_dots(self.features, self.features)
-        self._blur = _BLUR * self._squared_spacing(self.describe(some[:_SPACING_ROWS]))
+        self._blur = _BLUR * self._squared_spacing(self.transform(some[:_SPACING_ROWS]))
 
-    def _squared_spacing(self, described: Array) -> float:
-        squares = squared_distances(described, self.features)
+    def _squared_spacing(self, F: Array) -> float:
+        squares = squared_distances(F, self.features)
         squares[squares <= _SAME_ROW * self._lengths] = np.inf
         typical = np.median(squares.min(axis=1))
         return float(typical) if np.isfinite(typical) else 1.0  # all rows are alike
 
-    def describe(self, scaled: Array) -> Array:
+    def transform(self, scaled: Array) -> Array:
         """The features of any samples."""
-        return (self._transform(scaled) - self._centre) @ self._axes.T
+        return (self._change(scaled) - self._centre) @ self._axes.T
 
-    def squares(self, described: Array, rows: Array | slice = slice(None)) -> Array:
-        """Squared distances from described samples to rows. None is zero."""
-        squares = -2 * described @ self.features[rows].T
+    def squares(self, F: Array, rows: Array | slice = slice(None)) -> Array:
+        """Squared distances from features to rows. None is zero."""
+        squares = -2 * F @ self.features[rows].T
         squares += self._lengths[rows]
-        squares += row_dots(described, described)[:, None]
+        squares += row_dots(F, F)[:, None]
         return np.maximum(squares, 0, out=squares) + self._blur
 
 

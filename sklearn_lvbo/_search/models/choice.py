@@ -92,7 +92,7 @@ class IdealRow:
     def _updated(self, belief: Array, choice: Choice) -> Array:
         scaled = self._scale(choice.samples)
         squares = {
-            name: similarity.squares(similarity.describe(scaled))
+            name: similarity.squares(similarity.transform(scaled))
             for name, similarity in self._similarities.items()
         }
         belief = belief * [

@@ -201,7 +201,7 @@ class GPSurrogate:
         deviation = self.amplitudes(self.parameters)[1] ** 0.5
         if deviation < _SLIGHT_SCATTER:
             return 0.0
-        # Few trials leave the noise at its start, so ask whether they could do without it.
+        # With few trials the noise stays at its start, so compare with a fit that has none.
         start = self.parameters | {"log_noise": np.array(_NO_LOG_NOISE)}
         steps = {name: step for name, step in STEPS.items() if name != "log_noise"}
         smooth = self._optimize(start, steps)

@@ -137,7 +137,7 @@ class IdealPoint:
         return Draws(plane, places, are_examples, others, self._examples.spacing)
 
     def _draw_examples(self, weights: Array, rng: np.random.Generator) -> Array:
-        order = rng.permutation(len(weights))  # files are often periodic
+        order = rng.permutation(len(weights))  # even draws could follow a period in the rows
         return self._rows[order[even_draws(weights[order], _DRAWN_EXAMPLES, rng)]]
 
     def _draw_places(

@@ -7,7 +7,7 @@ from scipy.special import exprel
 
 from ..._core import Array
 
-# A search crowds the best value, so the median excess alone would shrink without end.
+# Most trials lie near the best, so the median's distance from it alone would tend to zero.
 _UPPER_QUANTILE = 0.8
 _UPPER_SHARE = 1 / 3
 _SMALLEST_UNIT = 1e-6  # of the largest excess
@@ -48,7 +48,7 @@ def _choose_logarithm(y: Array) -> _Logarithm | None:
             return None
         excess = levels - levels[0]
         steep = excess[-1] / _STEEP > excess[-_TAIL]
-        # A search soon fills the far end of a plunge, but the plateau above it still shows.
+        # Trials crowd into a deep minimum, so its steepness shows only in how flat the rest is.
         plateau = sign < 0 and excess[-1] / _FLAT > excess[_TAIL - 1]
         if steep or plateau:
             # Zero is the natural origin of positive values, unless it is far from their scale.

@@ -13,7 +13,7 @@ from .outcome import find_penalties
 from .pareto import hypervolume, in_front_units, is_on_front
 
 _FIRST_VALUES = 10  # their median is where a search started from
-_BEYOND_THE_FRONT = 1.2  # in the front's units; so that its ends get their turn as the focus
+_BEYOND_THE_FRONT = 1.2  # in the front's units; above 1, so that its end members can be the focus
 
 
 @dataclass(frozen=True, eq=False)

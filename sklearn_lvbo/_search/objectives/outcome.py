@@ -15,9 +15,9 @@ from ..._validation import with_nan_for_missing
 
 PLAIN_NAME = "value"
 
-_WIDE = 1e3  # a gap below stand-ins is this many times the range of all lower values
+_WIDE = 1e3  # a gap below penalties is this many times the range of all lower values
 _ALIKE = 10  # values within this factor are of one order of magnitude
-_MANY_LEVELS = 5  # with this many alike below the gap, a stand-in need not be a round number
+_MANY_LEVELS = 5  # with this many alike below the gap, a penalty need not be a round number
 _NEARLY_LARGEST = 1e300
 _ROUNDING = 1e-12  # of a value's size; values that differ by less are no range to compare with
 
@@ -77,11 +77,11 @@ def known_names(outcomes: Iterable[Outcome]) -> list[str]:
 
 
 def find_penalties(y: Array) -> Array:
-    """Which values are stand-ins for failure, such as 1e9, and would flatten all the rest."""
+    """Which values stand for a failure, as 1e9 does. Beside them all others would look equal."""
     halves = y / 2  # so that differences of huge values stay finite
     levels = np.unique(halves)
     penalised = np.zeros(len(y), dtype=bool)
-    # From the top, since a larger penalty hides a smaller one.
+    # From the top, since beside a larger penalty the gap below a smaller one looks narrow.
     is_wide = np.diff(levels) / _WIDE > levels[:-1] - levels[:1]
     for count in 1 + np.flatnonzero(is_wide)[::-1]:
         if _is_penalty_gap(levels[:count], levels[count:]):

@@ -48,7 +48,7 @@ class RowOptions:
         belief = self._ideal.belief(choices)[:, unseen]
         chances = belief.sum(axis=0) / belief.sum()
         places = self._shortlist(unseen, chances, rng)
-        order = rng.permutation(len(unseen))  # files are often periodic
+        order = rng.permutation(len(unseen))  # even draws could follow a period in the rows
         models, draws = np.divmod(even_draws(belief[:, order].ravel(), _DRAWS, rng), len(unseen))
 
         rows = np.array([*unseen[places], *(point.row for point in favourite.points)])

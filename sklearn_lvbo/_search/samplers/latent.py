@@ -24,7 +24,7 @@ _STEPS_PER_COMPONENT = 64
 _MOST_STEPS = 384
 _STEP_LENGTHS = (0.003, 1.0)  # in the box's units, where the training latents spread by one
 
-# The survey: the first basin that a search finds would trap it. So at first, two proposals in
+# The survey: a search would stay at the first local minimum. So at first, two proposals in
 # three must lie far from every trial.
 _SURVEY_TRIALS = 11
 _SURVEY_PERIOD = 3

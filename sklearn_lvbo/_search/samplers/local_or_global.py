@@ -7,7 +7,7 @@ from ..objectives.history import History
 from ..space.point import REFINED, Point
 from . import Sampler
 
-# The opening finds the basin. It needs more trials in more dimensions.
+# The opening is a latent search for the best region. It is longer in more dimensions.
 _OPENING = 4
 _OPENING_PER_COMPONENT = 3
 _LONGEST_OPENING = 20
@@ -53,7 +53,7 @@ def _has_stalled(history: History) -> bool:
 class LocalOrGlobal(Sampler):
     """Takes local steps after the opening. At its turn, a far point wins by a higher score.
 
-    A model that has seen one basin is sure that there is no other. So while local steps stall,
+    A local model expects no better minimum elsewhere. So while local steps stall,
     they take turns with a random point and a far one, whatever the scores.
     """
 

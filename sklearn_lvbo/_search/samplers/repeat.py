@@ -34,7 +34,7 @@ class NearRepeat(Sampler):
     def next_point(self, history: History, rng: np.random.Generator) -> Point | None:
         n_values = history.usable.sum()
         allowed = np.searchsorted(_REPEAT_AFTER, n_values, side="right")
-        allowed += n_values // NEAREST_TRIALS  # a local model loses sight of the early ones
+        allowed += n_values // NEAREST_TRIALS  # a local model may not include the early ones
         if not (allowed and _is_needed(model := self._fitter(history), int(allowed))):
             return None
         ranked = [k for k in model.ranking if history.feasible[k]]

@@ -16,7 +16,7 @@ from .pool import Selector
 # At a radius of one, a step along a direction goes as far as the neighbours reach along it.
 _FIRST_RADIUS = 0.5
 _LARGEST_RADIUS = 4.0
-_LEAST_RADIUS = 0.02  # a region that shrinks further has nothing left to find, and opens again
+_LEAST_RADIUS = 0.02  # a region that shrinks further restarts at the first radius
 _NOISY_RADIUS = 1.0  # under noise, misses mean little and shorter steps show nothing
 _RADIUS_FACTOR = 1.5
 _GAINS_TO_GROW = 2
@@ -25,7 +25,7 @@ _MISSES_TO_SHRINK = 3
 # Lengths are in radii of the trust region.
 _START_LENGTHS = np.geomspace(0.1, 1, 4)
 _ASCENT_STEPS = 15
-# In case the best steps break a constraint or crowd a batch: the same cut short, and random ones.
+# The best steps may be infeasible or near a running trial, so shorter ones join the pool.
 _SHORTENINGS = (1.0, 0.7, 0.4, 0.15)
 _KEPT_DIRECTIONS = 8  # along a front, the centre moves among several trials
 

@@ -31,7 +31,7 @@ class SearchSpace(ABC):
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
         self.axes: list[Axis] = []
-        self.verdicts: dict[bytes, bool] = {}  # of ``allows``, by the points' keys
+        self.allowed: dict[bytes, bool] = {}  # of ``allows``, by the points' keys
         # In a table, near copies within one batch would waste experiments.
         self.spreads_batches = domain.rules.are_narrow or domain.schema.named is not None
 
@@ -85,10 +85,10 @@ class SearchSpace(ABC):
 
     def allows(self, point: Point) -> bool:
         """Whether a trial may be evaluated, or be the best. Its sample must have no blanks."""
-        if point.key not in self.verdicts:
+        if point.key not in self.allowed:
             in_space = point.is_the_users or self.holds(point)
-            self.verdicts[point.key] = in_space and self.domain.allows(point)
-        return self.verdicts[point.key]
+            self.allowed[point.key] = in_space and self.domain.allows(point)
+        return self.allowed[point.key]
 
     def with_row(self, point: Point) -> Point:
         """The point with its place in the catalogue, if there is one."""

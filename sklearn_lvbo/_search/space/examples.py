@@ -33,7 +33,7 @@ class StoredExamples(TypedDict):
 
 
 def rows_to_keep(n_rows: int, n_features: int) -> Array:
-    """Which training rows become examples. They are drawn, since files are often periodic."""
+    """Which training rows become examples. They are drawn, since rows may repeat with a period."""
     most = min(_MOST_EXAMPLES, max(_MOST_VALUES // n_features, _FEWEST_EXAMPLES))
     return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False))
 

@@ -163,7 +163,7 @@ class TrustRegion:
         for _ in range(_CORRECTIONS):
             if not self._domain.violations(self.samples(u[None]))[0]:
                 break
-            # Earlier planes stay, so that a constraint with corners is not crossed back.
+            # Keep the earlier planes, or meeting one constraint could break another again.
             new_offsets, new_normals = self._linearise(u)
             offsets = np.append(offsets, new_offsets)
             normals = np.vstack([normals, new_normals])

@@ -36,7 +36,7 @@ class Summary(TypedDict):
     noise: float  # the mean squared error of a round trip, in the user's units
     scaled_noise: float | None  # the same in the scaled space; None in state version 1
     examples: StoredExamples | None  # None in state version 1
-    route: Adapter
+    route: Adapter  # the key is part of released pickles
 
 
 def accepts_nan(reducer: Any) -> bool:

@@ -79,8 +79,8 @@ def run(
         progress() if verbose else nullcontext() as bar,
     ):
         try:
-            while not stopped and (claimed := engine.claim(batch_size, lease.owner)):
-                batch = {r.id: r.point.sample.copy() for r in claimed}
+            while not stopped and (leased := engine.lease(batch_size, lease.owner)):
+                batch = {r.id: r.point.sample.copy() for r in leased}
                 errors = []  # which wait until the rest of the batch has been told
                 for evaluation in evaluate(function, batch, n_jobs if batch_size > 1 else 1):
                     try:

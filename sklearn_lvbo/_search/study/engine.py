@@ -165,7 +165,7 @@ class Engine:
             warn(remark)
         return batch
 
-    def claim(self, n: int, owner: str) -> list[Record]:
+    def lease(self, n: int, owner: str) -> list[Record]:
         """Work for ``minimize``: trials that were left pending, or else new ones in the budget."""
         with self.computing(), self.storage.write() as contents:
             if self.storage.path is not None:
@@ -217,7 +217,7 @@ class Engine:
             result = self.result(ending)
         except Exception:  # the surrogate or a constraint failed, so do without both
             records = self.storage.last_seen().records
-            judged = self._history(records, lambda point: self.space.verdicts.get(point.key, True))
+            judged = self._history(records, lambda point: self.space.allowed.get(point.key, True))
             result = self._reporter.report(*judged, None, ending)
         error.result = result  # type: ignore[attr-defined]
         error.add_note(

@@ -19,7 +19,9 @@ RUN = "run"  # one call of minimize
 ASK = "ask"  # a Study, whose user evaluates the trials
 
 _OWNER = re.compile(rf"({RUN}|{ASK})-[0-9a-f]+")  # older formats name a process, and hold no lock
-_process_of: dict[str, int] = {}  # by the owners that were made here; a fork inherits them
+_process_of: dict[
+    str, int
+] = {}  # by the owners that were made here; a forked process has another id
 
 
 def _lock_of(study: Path, owner: str) -> BaseFileLock:

@@ -91,8 +91,8 @@ class SQLiteStorage(Storage):
         fields = {"seed": self.seed, "sample_shape": json.dumps(self._schema.shape)}
         if self._schema.named is not None:
             fields["columns"] = json.dumps(self._schema.named.columns)
-        if "space" in self._declared:
-            fields["space"] = json.dumps(self._declared["space"])
+        if "space" in self._declared:  # so that the path alone reopens it
+            fields |= {name: json.dumps(value) for name, value in self._declared.items()}
         self._db.insert("study", fields)
 
     @contextmanager

@@ -28,7 +28,7 @@ class Function:
     objective: Objective
 
     def __reduce__(self) -> Any:
-        # A worker that fails to unpickle its task dies without a word, so this does it later.
+        # A worker that cannot unpickle its task just dies, so ``_load`` catches the error.
         return _load, (cloudpickle.dumps(self.call), self.objective)
 
 
@@ -140,7 +140,7 @@ def evaluate(func: Function, batch: Batch, n_jobs: int | None) -> Iterator[Evalu
         del unfinished[evaluation.id]
         yield evaluation
 
-    # A death takes other evaluations with it. Alone, each shows whether it was the cause.
+    # A dying worker also loses other evaluations. Rerun each alone to find the one at fault.
     for number, sample in unfinished.items():
         if len(batch) > 1:
             yield from evaluate(func, {number: sample}, n_jobs)
