@@ -212,7 +212,7 @@ class BaseGPReducer(BaseReducer):
         decoder, Z = self._decoder(), self._state["Z"]
         with single_threaded_blas():
             encoder = (PointEncoder if self._point_latents else VariationalEncoder)(decoder, Z)
-            closest = ClosestEncoder(encoder)
+            closest = ClosestEncoder(encoder, Z)
         return closest.encode, encoder.block_rows, self._count_threads(decoder.kernel)
 
     def to_gpy(self, X: ArrayLike | None = None) -> Any:

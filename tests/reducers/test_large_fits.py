@@ -175,3 +175,10 @@ def test_transform_is_as_close_as_a_dense_search(fashion, garment_reducer):
     best = pairwise_distances_argmin_min(X, garment_reducer.inverse_transform(grid))[1]
     decoded = garment_reducer.inverse_transform(garment_reducer.transform(X))
     assert np.mean(np.linalg.norm(decoded - X, axis=1) < 1.01 * best) >= 0.998
+
+
+def test_odd_rows_do_not_jump_out_into_empty_space(fashion):
+    model = BayesianGPLVM(random_state=0).fit(fashion.data)
+    Z = model.transform(fashion.data)
+    low, high = np.quantile(model.embedding_, [0, 1], axis=0)
+    assert np.max(np.maximum(low - Z, Z - high) / (high - low)) < 0.05

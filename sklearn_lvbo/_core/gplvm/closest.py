@@ -13,8 +13,8 @@ _RIVAL_ITERATIONS = 12
 _N_RIVAL_ANCHORS = 2000
 _WORTH_A_TRY = 1.25  # times the first latent's squared error, at a rival's start
 
-# The best latent can lie beside the data, so the rivals fill a box around it.
-_MARGIN = 0.15  # of the training latents' range
+# The best latent can lie beside the data, so the rivals fill the training latents' box.
+_EDGE = 0.05  # of its range; rivals drawn so far outside go to its edge, where fits often end
 _MOST_TO_FILL = 3  # components
 
 # A latent is clearly closer if it gains this share of the squared error, and so many nats.
@@ -22,22 +22,26 @@ _CLEAR_SHARE = 0.01
 _CLEAR_NATS = 2.0
 
 
-def _rival_latents(Z: Array) -> Array:
+def _rival_latents(Z: Array, low: Array, high: Array) -> Array:
     if Z.shape[1] > _MOST_TO_FILL:
         return Z
     unit = qmc.Halton(Z.shape[1], scramble=False).random(_N_RIVAL_ANCHORS)
-    return Z.min(axis=0) + np.ptp(Z, axis=0) * (unit * (1 + 2 * _MARGIN) - _MARGIN)
+    return low + (high - low) * np.clip(unit * (1 + 2 * _EDGE) - _EDGE, 0, 1)
 
 
 class ClosestEncoder:
-    """A complete row gets a latent that decodes about as close to it as any does.
+    """A complete row gets a latent that decodes about as close to it as any in the box does.
+
+    The box is that of the training latents ``Z``. A row may descend out of it, but never jumps out:
+    far from the data the decoder fades to the mean, which fits an odd row by chance.
 
     A row with gaps gets its most probable one, since the closest would fit its few values wildly.
     """
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, Z: Array) -> None:
         self._encoder = encoder
-        self._rivals = Anchors(encoder.decoder, _rival_latents(encoder.Z))
+        self._box = Z.min(axis=0), Z.max(axis=0)
+        self._rivals = Anchors(encoder.decoder, _rival_latents(encoder.Z, *self._box))
 
     def _closest(self, rows: Rows, first: Array) -> Array:
         """The best of the least-squares fits from the first latent and from promising rivals."""
@@ -45,10 +49,13 @@ class ClosestEncoder:
         own_error, _ = rows.decoder.squared_error(first, rows.X, rows.observed)
         starts = np.concatenate([first[None], rivals])
         tried = np.vstack([own_error, errors]) <= _WORTH_A_TRY * own_error
-        losses = np.full(tried.shape, np.inf)
         tried_rows = rows.take(np.nonzero(tried)[1])
-        starts[tried], losses[tried] = tried_rows.least_squares(starts[tried], _RIVAL_ITERATIONS)
-        return starts[losses.argmin(axis=0), np.arange(len(first))]
+        ends = starts.copy()
+        ends[tried], _ = tried_rows.least_squares(starts[tried], _RIVAL_ITERATIONS)
+        ends[1:] = np.clip(ends[1:], *self._box)
+        losses = np.full(tried.shape, np.inf)
+        losses[tried], _ = tried_rows.misfit(ends[tried], np.arange(tried.sum()))
+        return ends[losses.argmin(axis=0), np.arange(len(first))]
 
     def encode(self, X: Array, observed: Array | None) -> Posterior:
         """The posterior of each row."""

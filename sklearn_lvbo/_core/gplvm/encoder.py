@@ -53,16 +53,16 @@ class Rows(NamedTuple):
         """Some of them."""
         return Rows(self.X[rows], take(self.observed, rows), self.counts[rows], self.decoder)
 
+    def misfit(self, Z: Array, rows: Array) -> tuple[Array, Array]:
+        """The loss of the decoded means under the prior, and its gradient, for some of the rows."""
+        weight = 0.5 / self.decoder.noise
+        error, d_Z = self.decoder.squared_error(Z, self.X[rows], take(self.observed, rows))
+        return weight * error + 0.5 * row_dots(Z, Z), weight * d_Z + Z
+
     def least_squares(self, start: Array, max_iter: int) -> tuple[Array, Array]:
         """Roughly the latents whose decoded means fit best under the prior, and their losses."""
-        weight = 0.5 / self.decoder.noise
-
-        def loss(Z: Array, rows: Array) -> tuple[Array, Array]:
-            error, d_Z = self.decoder.squared_error(Z, self.X[rows], take(self.observed, rows))
-            return weight * error + 0.5 * row_dots(Z, Z), weight * d_Z + Z
-
         H = np.linalg.inv(self.decoder.curvature(start, self.observed))
-        return minimize_rows(loss, start, H, max_iter, _ROUGH_TOL)
+        return minimize_rows(self.misfit, start, H, max_iter, _ROUGH_TOL)
 
 
 def laplace(Z: Array, loss: Array, curvature: Array) -> Posterior:
