@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 
 from sklearn_lvbo import LatentBayesOptimizer
+from sklearn_lvbo._search.models import regressors
 
 
 def test_initial_points_are_spread_out():
@@ -55,3 +56,22 @@ def test_steps_from_the_best_reach_a_box_without_training_latents():
     (target,) = optimizer.fit(X).inverse_transform([[21, 8]])
     result = optimizer.minimize(lambda sample: np.linalg.norm(sample - target))
     np.testing.assert_allclose(result.x, [21, 8], atol=0.1)
+
+
+def test_uniform_initial_points_do_not_crowd_the_corners():
+    optimizer = LatentBayesOptimizer(PCA(2), bounds=[(-1, 1)] * 2, init="random").fit(manifold())
+    studies = (optimizer.set_params(random_state=seed).create_study() for seed in range(40))
+    Z = [trial.latent for study in studies for trial in study.ask(5)]
+    assert np.mean(np.abs(Z)) == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.slow
+def test_the_forest_gains_from_many_landmarks(garments, fashion, monkeypatch):
+    def excess():
+        garments.set_params(surrogate="forest")
+        results = [garments.search(image) for image in fashion.test_data[100:160]]
+        return np.mean([result.fun / result.reconstruction_distance - 1 for result in results])
+
+    many = excess()
+    monkeypatch.setattr(regressors, "_FOREST_LANDMARKS", regressors._LANDMARKS)
+    assert many < 0.9 * excess()

@@ -14,6 +14,7 @@ from ..space.domain import Domain
 from ..space.point import Points
 
 _SHARED_LENGTH_STD = 0.5  # how far all log length scales may move together
+_WINDING_POWER = 0.5  # of the straightness, by which the prior's length scales shrink
 _TREND_PRIOR = (0.0, 0.7)  # the mean and deviation of the log of the trend's amplitude
 
 
@@ -46,6 +47,7 @@ class FeatureMap(ABC):
     # How many trials and iterations set the hyperparameters. Predictions use every fitted trial.
     tuning_rows = 128
     tuning_steps = 15
+    straightness = 1.0  # less if points that the map sees as far apart may have like samples
 
     _has_trend = True
     _log_length = 0.7  # the prior's mean, where the features have a total variance of one
@@ -54,9 +56,8 @@ class FeatureMap(ABC):
     def __init__(self, domain: Domain, correlation: Correlation) -> None:
         self.domain = domain
         self.kernel = self._correlation = correlation
-        self.prior = Prior.of_lengths(
-            correlation.n_parameters, self._log_length, self._own_length_std
-        )
+        log_length = self._log_length + _WINDING_POWER * np.log(self.straightness)
+        self.prior = Prior.of_lengths(correlation.n_parameters, log_length, self._own_length_std)
         if self._has_trend:
             self.kernel = WithTrend(self.kernel)
             self.prior = self.prior.extended(*_TREND_PRIOR)
@@ -87,6 +88,6 @@ class FeatureMap(ABC):
         """The positions of the observations that a surrogate should learn from."""
         return np.arange(len(y))
 
-    def for_regressor(self, F: Array) -> Array:
+    def for_regressor(self, F: Array, n_landmarks: int) -> Array:
         """The columns for a surrogate that has no kernel."""
         return F

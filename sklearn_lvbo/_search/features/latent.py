@@ -16,7 +16,6 @@ from ..space.domain import Domain
 from ..space.point import Point, Points
 from . import FeatureMap
 
-_LANDMARKS = 16  # the fewest columns that a regressor without a kernel gets
 _FRAME_ROWS = 256  # enough to find the decoded samples' leading axes
 _BAND_ENDS = (0.5, 0.9)
 _AVERAGE_METRIC_SHARE = 0.3  # so that no length scale is endless where the metric is 0
@@ -43,6 +42,7 @@ class LatentFeatures(FeatureMap):
         super().__init__(domain, self._make_kernel(profile))
 
     def _make_kernel(self, profile: Profile) -> Correlation:
+        self.straightness = self.reducer.straightness  # latents do not show where a decoder turns
         return self._kernel_class(profile, self.reducer.n_components)
 
     @abstractmethod
@@ -105,9 +105,9 @@ class LatentFeatures(FeatureMap):
             F[unknown] = self.compute(Z[unknown])
         return F
 
-    def for_regressor(self, F: Array) -> Array:
+    def for_regressor(self, F: Array, n_landmarks: int) -> Array:
         """The distances to fixed training points."""
-        count = max(_LANDMARKS, 2 * self.reducer.n_components)
+        count = max(n_landmarks, 2 * self.reducer.n_components)
         landmarks = self._reference[spread_indices(len(self._reference), count)]
         # Long length scales, so that far landmarks still tell points apart.
         theta = np.full(self._correlation.n_parameters, self._log_length + 1)
@@ -127,7 +127,7 @@ class Euclidean(LatentFeatures):
     def compute(self, Z: Array, X: Array | None = None, Z_var: Array | None = None) -> Array:
         return self._standard(Z)
 
-    def for_regressor(self, F: Array) -> Array:
+    def for_regressor(self, F: Array, n_landmarks: int) -> Array:
         return F * self.reducer.units + self.reducer.centre
 
 

@@ -1,6 +1,7 @@
 """The surrogates that have no kernel: the forest, and a user's regressor."""
 
 from copy import copy
+from functools import partial
 from inspect import signature
 from typing import Any, Self
 
@@ -19,6 +20,8 @@ from . import TYPICAL_VALUE, Observations, Posterior
 from .warp import Warp
 
 _N_TREES = 24
+_LANDMARKS = 16  # the fewest columns that a user's regressor gets
+_FOREST_LANDMARKS = 64  # a tree splits on one column, so some landmark must lie near the optimum
 _LEAST_STD = 1e-6  # an acquisition divides by the deviation
 
 
@@ -62,7 +65,8 @@ class RegressorSurrogate:
     def __init__(self, regressor: Any, features: FeatureMap, seen: Observations, seed: int) -> None:
         self.warp = Warp(seen.y)
         self._template = seed_unseeded(clone(regressor, safe=False), seed)
-        self._features = features
+        n_landmarks = _FOREST_LANDMARKS if isinstance(regressor, Forest) else _LANDMARKS
+        self._columns = partial(features.for_regressor, n_landmarks=n_landmarks)
         self.posterior = self.fit(seen.F, self.warp(self.power))
 
     def fit(self, F: Array, warped: Array) -> Self:
@@ -71,12 +75,12 @@ class RegressorSurrogate:
         self._warped = warped
         self._regressor = clone(self._template, safe=False)
         with WARNING_FILTERS_LOCK:
-            self._regressor.fit(self._features.for_regressor(F), warped - TYPICAL_VALUE)
+            self._regressor.fit(self._columns(F), warped - TYPICAL_VALUE)
         return self
 
     def predict(self, F: Array) -> tuple[Array, Array]:
         with WARNING_FILTERS_LOCK:
-            mean, std = self._regressor.predict(self._features.for_regressor(F), return_std=True)
+            mean, std = self._regressor.predict(self._columns(F), return_std=True)
         if not (np.isfinite(mean).all() and np.isfinite(std).all()):
             raise ValueError(f"The surrogate {self._regressor!r} predicted NaN or infinity.")
         return TYPICAL_VALUE + np.ravel(mean), np.maximum(np.ravel(std), _LEAST_STD)

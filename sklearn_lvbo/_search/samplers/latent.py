@@ -30,6 +30,12 @@ _SURVEY_TRIALS = 11
 _SURVEY_PERIOD = 3
 _FAR_QUANTILE = 0.7
 
+# The tour: a latent distance cannot see the other minima of a decoder that winds. So early trials,
+# and any that follows a short step, are training latents that lie near no trial.
+# Both numbers are multiplied by one less the straightness, so a linear decoder has no tour.
+_TOUR_TRIALS = 25
+_NEAR = 0.13  # in the box's units
+
 # In many dimensions single steps seldom point the right way, so the best ones are evolved.
 _FEWEST_TO_EVOLVE = 3  # components
 _MOST_GENERATIONS = 8
@@ -109,14 +115,20 @@ def _pool(space: LatentSpace, acquisition: Acquisition, rng: np.random.Generator
     selector = Selector(space, history, acquisition)
     n_trials, q = history.latents.shape
     reference = space.reference[selector.are_new(space.reference)]
+    gaps = space.gaps(reference, history)
     if n_trials < _SURVEY_TRIALS and n_trials % _SURVEY_PERIOD and len(reference):
-        gaps = space.gaps(reference, history)
         return selector.apart(reference[gaps >= np.quantile(gaps, _FAR_QUANTILE)])
 
+    straightness = acquisition.model.features.straightness if len(reference) else 1.0
+    near = _NEAR * (1 - straightness)
+    (last_step,) = space.gaps(history.latents[-1:], Points(history.points[:-1]))
+    if (n_trials < _TOUR_TRIALS * (1 - straightness) or last_step < near) and (gaps > near).any():
+        return selector.apart(reference[gaps > near])
+
     leaders = history.latents[acquisition.model.ranking.take(_LEADER_RANKS, mode="clip")]
-    steps = space.steps_from(
-        leaders, min(q * _STEPS_PER_COMPONENT, _MOST_STEPS), _STEP_LENGTHS, rng
-    )
+    # A long step would leave winding data, and the training latents cover that distance.
+    lengths = (_STEP_LENGTHS[0], _STEP_LENGTHS[1] * straightness)
+    steps = space.steps_from(leaders, min(q * _STEPS_PER_COMPONENT, _MOST_STEPS), lengths, rng)
     if q >= _FEWEST_TO_EVOLVE:
         generations = min(1 + q // 2, _MOST_GENERATIONS)
         sizes = np.geomspace(_FIRST_SIZE * np.sqrt(q), _LAST_SIZE, generations)

@@ -87,7 +87,8 @@ class LatentSpace(SearchSpace):
         training = self._starts[rng.choice(len(self._starts), count, replace=False)]
         uniform = self.low + (self.high - self.low) * rng.random((_UNIFORM_DRAWS, len(self.low)))
         Z = np.vstack([training, uniform])
-        rivals = min(_RIVALS, count or _RIVALS)
+        # Only training latents compete: the farthest uniform draw would lie in an empty corner.
+        rivals = min(_RIVALS, count)
         Z[:rivals] = Z[np.argsort(-self.gaps(Z[:rivals], taken), kind="stable")]
         return Z
 

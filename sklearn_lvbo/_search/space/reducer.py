@@ -208,6 +208,18 @@ class Reducer:
         sensitivity = np.maximum(sensitivity, _LEAST_SENSITIVITY * sensitivity.max() or 1)
         return np.sqrt((sensitivity @ self.spread**2 or 1) / sensitivity)
 
+    @cached_property
+    def straightness(self) -> float:
+        """The decoded samples' spread, over what their slopes would give if they never turned.
+
+        It is one for a linear decoder, and less for one that winds through the samples.
+        """
+        Z = self.few_references
+        slopes = np.einsum("nii->i", self._differenced_metric(self._decode_scaled, Z)) / len(Z)
+        unrolled = slopes @ Z.var(axis=0)
+        variance = self._decode_scaled(Z).var(axis=0).sum()
+        return float(np.sqrt(variance / unrolled)) if 0 < variance < unrolled else 1.0
+
     def box(self, bounds: Any) -> Array:
         """The box to search, with a row (low, high) for each component. ``bounds`` may be None."""
         if bounds is None:
