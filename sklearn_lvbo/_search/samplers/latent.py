@@ -24,6 +24,10 @@ _STEPS_PER_COMPONENT = 64
 _MOST_STEPS = 384
 _STEP_LENGTHS = (0.003, 1.0)  # in the box's units, where the training latents spread by one
 
+# A score costs the square of the trials, so a long search scores a few training latents at a time.
+_LONG_SEARCH = 150
+_LATE_REFERENCES = 128
+
 # The survey: a search would stay at the first local minimum. So at first, two proposals in
 # three must lie far from every trial.
 _SURVEY_TRIALS = 11
@@ -101,8 +105,11 @@ class _Loop(RegressorMixin, BaseEstimator):
 def _retold(history: History, Z: Array, y: Any) -> History:
     """With these latents and first outputs for the trials that have one."""
     told = np.flatnonzero(np.isfinite(history.Y[:, 0]))
+    moved = np.flatnonzero((history.latents[told] != Z).any(axis=1))
+    if not len(moved) and np.array_equal(history.Y[told, 0], y):
+        return history  # with all that it has computed
     points = list(history.points)
-    for k in np.flatnonzero((history.latents[told] != Z).any(axis=1)):
+    for k in moved:
         points[told[k]] = replace(points[told[k]], latent=Z[k])
     Y = history.Y.copy()
     Y[told, 0] = y
@@ -114,7 +121,10 @@ def _pool(space: LatentSpace, acquisition: Acquisition, rng: np.random.Generator
     history = acquisition.model.history
     selector = Selector(space, history, acquisition)
     n_trials, q = history.latents.shape
-    reference = space.reference[selector.are_new(space.reference)]
+    reference = space.reference
+    if n_trials > _LONG_SEARCH:
+        reference = rng.permutation(reference)[:_LATE_REFERENCES]
+    reference = reference[selector.are_new(reference)]
     gaps = space.gaps(reference, history)
     if n_trials < _SURVEY_TRIALS and n_trials % _SURVEY_PERIOD and len(reference):
         return selector.apart(reference[gaps >= np.quantile(gaps, _FAR_QUANTILE)])
