@@ -123,8 +123,8 @@ class Acquirer:
         self._success: SuccessModel | None = None
 
     def __call__(self, history: History) -> Acquisition:
-        if self._last is None or self._last.model.history is not history:
-            model = self.fitter(history)
+        model = self.fitter(history)
+        if self._last is None or self._last.model is not model:
             if self._last is None or self._last.model.fits is not model.fits:
                 self._success = SuccessModel.of(model)
             self._last = Acquisition(model, self.criterion, self._success)

@@ -1,6 +1,6 @@
 """A model of a history: a surrogate for each output, over one feature map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -92,7 +92,7 @@ class Model:
     @property
     def noisiest(self) -> Fit:
         """The fit of the objective that scatters most."""
-        return max(self.fits[: self.costs.shape[1]], key=lambda fit: fit.surrogate.scatter)
+        return max(self.fits[: len(self.history.objective.aims)], key=lambda fit: fit.surrogate.scatter)
 
     def near_repeats(self, trials: Array) -> tuple[Array, ...]:
         """The pairs of these trials whose samples are nearly equal, as two arrays of positions."""
@@ -118,7 +118,8 @@ class Fitter:
     def __init__(self, features: FeatureMap, surrogate: SurrogateFactory) -> None:
         self.features = features
         self._surrogate = surrogate
-        self._fitted: tuple[Any, FeatureMap, list[Fit]] | None = None
+        self._last: Model | None = None
+        self._key: list[Any] = []
 
     @cached_property
     def for_real_samples(self) -> "Fitter":
@@ -128,16 +129,20 @@ class Fitter:
 
     def __call__(self, history: History) -> Model:
         """What these trials say. They must have a value for every output."""
+        last = self._last
+        if last is not None and last.history is history:
+            return last
         finished = np.flatnonzero(~history.pending)
         key = [(k, history.points[k].key, history.Y[k].tobytes()) for k in finished]
-        if self._fitted is not None and self._fitted[0] == key:
-            _, features, fits = self._fitted
-            return Model(history, features, features.of_trials(history), fits)
+        if last is not None and key == self._key:
+            self._last = replace(last, history=history, F=last.features.of_trials(history))
+            return self._last
         features = self.features.adapted(history)
         F = features.of_trials(history)
         fits = [self._fit(history, features, F, k) for k in range(history.Y.shape[1])]
-        self._fitted = key, features, fits
-        return Model(history, features, F, fits)
+        self._last = Model(history, features, F, fits)
+        self._key = key
+        return self._last
 
     def _fit(self, history: History, features: FeatureMap, F: Array, output: int) -> Fit:
         y = history.Y[:, output]
