@@ -13,8 +13,11 @@ from sklearn_lvbo._core.gp.exact import marginal_likelihood
 from sklearn_lvbo._core.gplvm.encoder import PointEncoder, VariationalEncoder
 from sklearn_lvbo._core.gplvm.objectives import BayesianModel, ExactModel, InducingModel
 from sklearn_lvbo._core.gplvm.state import BayesianState, InducingState, State
+from sklearn_lvbo._core.kernels.correlations import ByBand
 from sklearn_lvbo._core.kernels.gpy import GPY_KERNELS, GPyKernel
 from sklearn_lvbo._core.kernels.latent import RBF, Biased
+from sklearn_lvbo._core.kernels.main_effects import WithMainEffects
+from sklearn_lvbo._core.kernels.profiles import PROFILES
 
 KERNELS = ["rbf", "biased", *GPY_KERNELS, "sum"]
 MODELS = {BayesianModel: BayesianState, InducingModel: InducingState, ExactModel: State}
@@ -101,3 +104,17 @@ def test_sparse_model_with_gaps_is_a_separate_gp_for_each_column(model_type):
         assert_close(decoder.mean(new)[:, j], alone.decoder(own).mean(new)[:, 0], 1e-9)
         assert_close(decoder.variance(new)[:, j], alone.decoder(own).variance(new)[:, 0], 1e-9)
     assert_close(model.gp(state).bound.value, total, 1e-10)
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_main_effects(profile):
+    rng = np.random.default_rng(0)
+    kernel = WithMainEffects(ByBand(PROFILES[profile], [slice(0, 1), slice(1, 4)]))
+    A, theta, d_K = rng.normal(size=(6, 4)), rng.normal(size=3), rng.normal(size=(6, 6))
+    K, backward = kernel.correlate(theta, kernel.pair(A, A))
+    assert_close(
+        backward(d_K), numeric_gradient(lambda t: np.vdot(d_K, kernel(t, A, A)), theta), 1e-6
+    )
+    assert_close(kernel.diagonal(theta, A), K.diagonal(), 1e-9)
+    expected = numeric_gradient(lambda t: d_K[0] @ kernel.diagonal(t, A), theta)
+    assert_close(kernel.diagonal_backward(theta, A, d_K[0]), expected, 1e-6)
