@@ -4,7 +4,7 @@ from ._reducers.bayesian_gplvm import BayesianGPLVM
 from ._reducers.gplvm import GPLVM
 from ._reducers.sparse_gplvm import SparseGPLVM
 from ._reducers.vae_reducer import VAEReducer
-from ._search.declared_study import create_study
+from ._search.create_study import create_study
 from ._search.optimizer import LatentBayesOptimizer
 from ._search.space.column import Column
 from ._search.study.choice_study import ChoiceStudy

@@ -20,7 +20,7 @@ LAYERS = [
     ["_reducers"],
     ["_search"],
     ["__init__"],
-    ["datasets", "plotting"],
+    ["datasets", "features", "plotting"],
     ["_cli"],
     ["__main__"],
 ]
@@ -49,7 +49,7 @@ def test_imports_go_one_way():
 def test_imports_go_one_way_within_the_search():
     roles = ["space", "objectives", "features", "models", "acquisition", "samplers"]
     order = ["__init__", *roles, "options", "parts", "study"]
-    order += ["declared_study", "black_box", "matching", "optimizer"]
+    order += ["create_study", "black_box", "matching", "optimizer"]
     for path in (PACKAGE / "_search").rglob("*.py"):
         rank = order.index(path.relative_to(PACKAGE).parts[1].removesuffix(".py"))
         used = {module.split(".")[2] for module in imports(path) if "._search." in module}
@@ -68,7 +68,7 @@ def test_import_and_the_main_job_load_neither_gpy_nor_pyplot():
 
 def test_public_names_are_the_documented_ones():
     modules = {path.stem for path in PACKAGE.iterdir() if not path.name.startswith(("_", "py."))}
-    assert modules == {"datasets", "metrics", "plotting"}
+    assert modules == {"datasets", "features", "metrics", "plotting"}
     exported = [
         name
         for module in ["", *(f".{module}" for module in modules)]

@@ -28,11 +28,15 @@ def model(request):
 
 def test_every_plot_draws_on_the_axes_that_it_is_given(model, ax):
     result = model.minimize(lambda x: np.nan if x[0] > 0.3 else x @ x)
+    study = model.create_study()
+    study.extend(X[:12], X[:12, 0])
     arguments = {
         "plot_active_set": [model],
+        "plot_cross_validation": [study],
         "plot_decoded_grid": [model],
         "plot_feature_sensitivity": [model],
         "plot_geodesic_morph": [model, *model.embedding_[:2]],
+        "plot_importance": [study],
         "plot_latent_space": [model, X[:, 0]],
         "plot_pareto_front": [
             model.optimize(lambda x: {"a": x[0], "b": x[1]}, objectives={"a": "min", "b": "max"})

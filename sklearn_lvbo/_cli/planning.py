@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from .. import Column, Study
-from .._search.declared_study import study_of
+from .._search.create_study import study_of
 from .._search.space.declared import declared_domain
 from .._search.space.steps import is_an_id
 from .._search.space.table import Table

@@ -37,6 +37,7 @@ class BlackBoxMixin(ABC):
         columns: Mapping[str | int, Column] | None = None,
         constraints: Any = None,
         candidates: ArrayLike | None = None,
+        features: Any = None,
         noisy: bool | str = "auto",
     ) -> Study:
         """Start or reopen a search that you drive with ``ask`` and ``tell``.
@@ -59,6 +60,9 @@ class BlackBoxMixin(ABC):
             are at least zero. No other sample is proposed or returned as the best.
         candidates : array-like of shape (n_candidates, ...), optional
             A catalogue of real samples. Only its rows are proposed, none twice.
+        features : array-like or transformer, optional
+            How the model sees the candidates, as in :func:`create_study`. None means by column for
+            a table with up to 64 names, and else by ``distance``.
         noisy : "auto" or bool, default="auto"
             Whether the best is picked by the surrogate's mean. "auto" does so if a GP surrogate
             finds clear evidence of noise.
@@ -68,7 +72,7 @@ class BlackBoxMixin(ABC):
         Study
             The study.
         """
-        goals = {"objectives": objectives, "limits": limits, "noisy": noisy}
+        goals = {"objectives": objectives, "limits": limits, "noisy": noisy, "features": features}
         return Study(Engine(self._options(columns, constraints, candidates, **goals), storage))
 
     def create_choice_study(
@@ -108,6 +112,7 @@ class BlackBoxMixin(ABC):
         columns: Mapping[str | int, Column] | None = None,
         constraints: Any = None,
         candidates: ArrayLike | None = None,
+        features: Any = None,
         batch_size: int = 1,
         on_error: str = "raise",
         storage: Any = None,
@@ -128,7 +133,7 @@ class BlackBoxMixin(ABC):
             Samples, not latents. Without ``y0`` they are evaluated first, within the budget.
         y0 : array-like of shape (n_points,), optional
             Their known values, which then cost nothing. A stored value that differs is corrected.
-        columns, constraints, candidates, noisy
+        columns, constraints, candidates, features, noisy
             As in :meth:`create_study`. The result's ``best_index`` is the best candidate's row.
         batch_size : int, default=1
             Samples proposed at once, and evaluated by ``n_jobs`` joblib workers.
@@ -145,7 +150,7 @@ class BlackBoxMixin(ABC):
         SearchResult
             The best sample and the history.
         """
-        options = self._options(columns, constraints, candidates, noisy=noisy)
+        options = self._options(columns, constraints, candidates, noisy=noisy, features=features)
         return self._drive(func, options, storage, x0, y0, batch_size, on_error, callback)
 
     def optimize(
@@ -159,6 +164,7 @@ class BlackBoxMixin(ABC):
         columns: Mapping[str | int, Column] | None = None,
         constraints: Any = None,
         candidates: ArrayLike | None = None,
+        features: Any = None,
         batch_size: int = 1,
         on_error: str = "raise",
         storage: Any = None,
@@ -181,7 +187,7 @@ class BlackBoxMixin(ABC):
             As in :meth:`minimize`.
         y0 : list of dict, dict of lists, or data frame, optional
             The known outputs of ``x0``.
-        columns, constraints, candidates, batch_size, on_error, storage, callback, noisy
+        columns, constraints, candidates, features, batch_size, on_error, storage, callback, noisy
             As in :meth:`minimize`.
 
         Returns
@@ -205,7 +211,7 @@ class BlackBoxMixin(ABC):
         """
         if objectives is None:
             raise TypeError("optimize needs objectives, such as {'cost': 'min'}. Or call minimize.")
-        goals = {"objectives": objectives, "limits": limits, "noisy": noisy}
+        goals = {"objectives": objectives, "limits": limits, "noisy": noisy, "features": features}
         options = self._options(columns, constraints, candidates, **goals)
         return self._drive(func, options, storage, x0, y0, batch_size, on_error, callback)
 

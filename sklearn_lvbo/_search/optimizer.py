@@ -305,7 +305,15 @@ class LatentBayesOptimizer(
         rows = None if candidates is None else schema.check(candidates, "candidates")
         names = {field.name for field in fields(Options)}.intersection(self._get_param_names())
         own = {name: getattr(self, name) for name in names}
-        return Options(domain, self._current_seed(), rows, has_examples=has_examples, **own, **more)
+        return Options(
+            domain,
+            self._current_seed(),
+            rows,
+            columns=columns,
+            has_examples=has_examples,
+            **own,
+            **more,
+        )
 
     @property
     def bounds_(self) -> Array:

@@ -26,10 +26,13 @@ class Options:
     domain: Domain
     seed: int
     candidates: Array | None = None
+    features: Any = None
+    columns: Any = None
     objectives: Any = None
     limits: Any = None
     noisy: bool | str = "auto"
     declared: dict[str, Any] = field(default_factory=dict)  # for the study file
+    most_trials: float = np.inf
     has_examples: bool = False
     warns: bool = True  # of proposals that are unlike the examples
     refine: bool = False
@@ -46,6 +49,8 @@ class Options:
     def __post_init__(self) -> None:
         if not isinstance(self.noisy, bool | np.bool_) and self.noisy != "auto":
             raise ValueError(f"noisy must be True, False or 'auto'; got {self.noisy!r}.")
+        if self.features is not None and self.candidates is None:
+            raise ValueError("features describe the rows of candidates. Pass those too.")
         if self.refine and self.candidates is not None:
             raise ValueError(
                 "refine=True makes new samples, and candidates allows only its rows. Drop one."

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._core.kernels.profiles import PROFILES
 from .acquisition import Acquirer
 from .acquisition.criteria import ACQUISITIONS
 from .features import FeatureMap
-from .features.by_column import ColumnFeatures
+from .features.by_column import CatalogueColumns, ColumnFeatures
+from .features.given import GivenFeatures
 from .features.latent import DISTANCES
 from .features.local import LocalFeatures
 from .models.model import SURROGATES, Fitter
@@ -21,11 +22,14 @@ from .samplers import Sampler, Schedule
 from .samplers.generic import BestDraw, Design, Evolution
 from .samplers.latent import LatentSearch
 from .samplers.local_or_global import COLUMN_OPENING, LocalOrGlobal, opening_length
+from .samplers.plate import Plates
 from .samplers.repeat import NearRepeat
 from .samplers.trust_region import TrustRegionStep
 from .space import SearchSpace
 from .space.by_column import ColumnSpace
+from .space.candidates import scale_of
 from .space.catalogue import Catalogue
+from .space.column import describes_columns
 from .space.declared import DeclaredSpace
 from .space.latent import LatentSpace
 from .space.near_examples import ExampleSpace
@@ -75,25 +79,31 @@ def choose_parts(options: Options) -> Parts:
     if (others or first.target is not None) and options.acquisition != "ei":
         raise ValueError("Several objectives, or a number to hit, need acquisition='ei'.")
 
+    if options.domain.reducer and options.candidates is None and describes_columns(options.columns):
+        raise ValueError(
+            "log and descriptors are for declared columns and for candidates. Beside a reducer, "
+            "put a logarithmic scaler or an encoder in its pipeline."
+        )
     options = _with_workable_relations(options)
     space, latent = choose_space(options)
     if isinstance(space, DeclaredSpace):
         acquire = _acquirer(options, ColumnFeatures)
         plan = Plan([Design(space)], [Evolution(space, acquire)], acquire, space)
     elif isinstance(space, Catalogue):
-        acquire = latent_acquirer(options, real_samples=True)
-        plan = Plan([Design(space)], [BestDraw(space, acquire)], acquire, space)
+        plan = Plan([], [], _catalogue_acquirer(options, space), space)
     else:
         assert latent is not None
         acquire = latent_acquirer(options)
         plan = Plan([Design(space)], [LatentSearch(latent, acquire)], acquire, space)
         if options.refine:
             plan = _with_refinement(plan, options, latent)
-    # A near repeat would be rounded to an exact one, and a catalogue has none.
-    if not (options.domain.rules.are_narrow or isinstance(space, Catalogue)):
-        plan.guided.insert(0, NearRepeat(plan.steps, plan.acquire.fitter))
-
-    sampler = Schedule(plan.designs, plan.guided, options.n_initial_points)
+    sampler: Sampler
+    if isinstance(space, Catalogue):
+        sampler = Plates(space, plan.acquire, options.n_initial_points)
+    else:
+        if not options.domain.rules.are_narrow:  # which would round a near repeat to an exact one
+            plan.guided.insert(0, NearRepeat(plan.steps, plan.acquire.fitter))
+        sampler = Schedule(plan.designs, plan.guided, options.n_initial_points)
     names = {
         "space": "; ".join(dict.fromkeys([space.name, plan.steps.name])),
         "features": plan.acquire.fitter.features.name,
@@ -119,7 +129,7 @@ def _with_workable_relations(options: Options) -> Options:
     return replace(options, domain=free) if Design(ColumnSpace(free)).finds_any() else options
 
 
-def _acquirer(options: Options, feature_map: Callable[..., FeatureMap], **more: bool) -> Acquirer:
+def _acquirer(options: Options, feature_map: Callable[..., FeatureMap], **more: Any) -> Acquirer:
     features = feature_map(options.domain, PROFILES[options.kernel], **more)
     given = options.surrogate
     surrogate = SURROGATES[given] if isinstance(given, str) else partial(RegressorSurrogate, given)
@@ -130,6 +140,36 @@ def latent_acquirer(options: Options, real_samples: bool = False) -> Acquirer:
     """With the feature map that ``distance`` names."""
     distance = DISTANCES[options.distance]
     return _acquirer(options, distance, reencode=options.reencode, real_samples=real_samples)
+
+
+def _catalogue_acquirer(options: Options, catalogue: Catalogue) -> Acquirer:
+    domain = options.domain
+    is_table = len(domain.schema.shape) == 1 and domain.schema.shape[0] <= _MOST_COLUMNS
+    is_described = describes_columns(options.columns)
+    has_other_features = options.features is not None or options.distance != "decoded"
+    if is_described and has_other_features:
+        raise ValueError(
+            "A column's log or descriptors would be ignored beside features or distance."
+        )
+    if options.features is not None and (options.distance != "decoded" or options.reencode):
+        raise ValueError(
+            "features take the place of distance and reencode. Leave those as they are."
+        )
+    if domain.reducer is not None and options.features is None:
+        by_reducer = has_other_features or options.reencode or options.surrogate == "bayesian_gplvm"
+        if by_reducer or not (is_described or (is_table and domain.schema.named is not None)):
+            return latent_acquirer(options, real_samples=True)
+        domain = replace(domain, scale=scale_of(domain.schema, catalogue.X, options.columns))
+    if options.surrogate == "bayesian_gplvm":
+        raise ValueError("surrogate='bayesian_gplvm' needs latent points. Drop it, or features.")
+    if options.features is not None or not (is_table or is_described or domain.schema.named):
+        return _acquirer(options, GivenFeatures, catalogue=catalogue, given=options.features)
+    if not domain.scale.n_varying and len(catalogue.X) > 1:
+        raise ValueError(
+            "The candidates differ only by name, so nothing can be learned of an untried one. Pass "
+            "features, such as MoleculeFeatures() or SequenceFeatures(), or a column's descriptors."
+        )
+    return _acquirer(replace(options, domain=domain), CatalogueColumns)
 
 
 def _with_refinement(opening: Plan, options: Options, latent: LatentSpace) -> Plan:

@@ -58,6 +58,8 @@ class _ColumnPlane(Plane):
 def _plane(result: SearchResult, components: Sequence[Any] | None) -> Plane:
     if not result.success:
         raise ValueError("The search has no value to show.")
+    if not result.x:
+        raise ValueError("A catalogue has no plane to draw in. Try plot_importance.")
     if not len(result.trials[0].latent):
         return _ColumnPlane(result, components)
     box = np.array([[min(d.bounds), max(d.bounds)] for d in result.space.dimensions])

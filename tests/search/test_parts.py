@@ -46,7 +46,7 @@ def proposals(study, n):
     ("kind", "parts"),
     [
         ("latent", ["space: latent, 2 components", "features: decoded", "scikit-optimize"]),
-        ("catalogue", ["space: catalogue, 200 rows", "model: gp", "best row"]),
+        ("catalogue", ["space: catalogue, 200 rows", "model: gp", "greedy plates"]),
         ("refined", ["near the examples", "features: local", "trust region after 10"]),
         ("by column", ["features: by column", "evolution", "acquisition: ei"]),
         ("declared", ["space: declared, 5 columns", "first design of 10", "minimise the value"]),
@@ -148,6 +148,7 @@ def test_a_relation_gives_way_to_constraints():
 
 
 @pytest.mark.filterwarnings("ignore:.*so proposals keep that")
+@pytest.mark.filterwarnings("ignore:All 20 objective values were equal")
 def test_steps_that_break_a_relation_are_warned_of():
     with pytest.warns(UserWarning, match="the steps or choices of the columns keep"):
         confounded(columns={"a": Column(choices=[2.0]), "b": Column(3, 9, 2)})

@@ -73,13 +73,13 @@ def test_storage_forgets_a_transaction_that_raised(storage):
 
 @pytest.fixture
 def disk(monkeypatch):
-    """A switch that makes every UPDATE fail as on a full disk."""
+    """A switch that makes every change to a stored row fail as on a full disk."""
 
     class Disk(sqlite3.Connection):
         full = False
 
         def execute(self, statement, values=()):
-            if Disk.full and statement.startswith("UPDATE"):
+            if Disk.full and statement.startswith(("UPDATE", "INSERT OR REPLACE")):
                 error = sqlite3.OperationalError("database or disk is full")
                 error.sqlite_errorcode = sqlite3.SQLITE_FULL
                 raise error

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from .success import SuccessModel
 # The reference point lies this far beyond the front's worst values, in warped units, where a
 # typical value lies 1 above the best. With less, proposals do not extend the front at its ends.
 _ROOM = 2.0
+_MOST_FANTASIES = 2000  # the latest; they cost their number cubed
 
 
 class Acquisition:
@@ -30,7 +30,7 @@ class Acquisition:
 
     def __init__(self, model: Model, criterion: Criterion, success: SuccessModel | None) -> None:
         self.model = model
-        self._posteriors = [self._with_fantasies(k, fit) for k, fit in enumerate(model.fits)]
+        self.posteriors = [self._with_fantasies(k, fit) for k, fit in enumerate(model.fits)]
         outputs = list(zip(model.history.objective.outputs, model.fits, strict=True))
         self._limits = {
             k: np.sort(fit.warped(output.sign * np.array([output.low, output.high])))
@@ -43,49 +43,58 @@ class Acquisition:
             if output.aim is not None
         ]
 
+        self._criterion = criterion
+        self._success = success
+        if success is not None:
+            self.posteriors.append(success.posterior)
+
+        history = model.history
+        leaders = history.front(model.costs)
+        leaders = leaders if len(leaders) or self._limits else model.ranking[:1]
+        self._front = self._costs(model.estimates[leaders])
+        running = model.F[np.flatnonzero(history.running)[-_MOST_FANTASIES:]]
+        self.expect(self.predict(running)[0] if len(running) else model.estimates[:0])
+
+    def _costs(self, warped: Array) -> Array:
+        pairs = zip(warped.T, self._targets, strict=False)
+        costs = np.column_stack([y if aim is None else np.abs(y - aim) for y, aim in pairs])
+        return costs[np.isfinite(costs).all(axis=1)]
+
+    def expect(self, means: Array) -> None:
+        """Let trials that are still to come join the front, if they should meet the limits."""
+        for k, (low, high) in self._limits.items():
+            means = means[(low <= means[:, k]) & (means[:, k] <= high)]
+        costs = np.vstack([self._front, self._costs(means)])
+        front = self._front = costs[is_on_front(costs)]
+
         # Each term scores the predictions of some posteriors, and the acquisition is their sum.
         self._terms: list[tuple[int | slice, Callable[[Array, Array], Scores]]] = [
             (k, partial(log_chance_within, low=low, high=high))
             for k, (low, high) in self._limits.items()
         ]
-        if len(front := self._front()) and self._targets == [None]:
-            self._terms.append((0, partial(criterion, incumbent=front.min())))
+        if len(front) and self._targets == [None]:
+            self._terms.append((0, partial(self._criterion, incumbent=front.min())))
         elif len(front):
             improvement = HypervolumeImprovement(front, front.max(axis=0) + _ROOM, self._targets)
             self._terms.append((slice(len(self._targets)), improvement))
-        if success is not None:
-            self._terms.append((len(self._posteriors), success.log_weight))
-            self._posteriors.append(success.posterior)
+        if self._success is not None:
+            self._terms.append((-1, self._success.log_weight))
 
     def _with_fantasies(self, output: int, fit: Fit) -> Posterior:
         """Certain at the trials that have no sound value, so that proposals keep away."""
         history = self.model.history
         unfitted = history.running | (~history.pending & ~history.measured[:, output])
         unfitted[fit.outliers] = True
-        posterior = fit.surrogate.posterior
-        return posterior.with_fantasies(self.model.F[unfitted]) if unfitted.any() else posterior
+        F = self.model.F[np.flatnonzero(unfitted)[-_MOST_FANTASIES:]]
+        return fit.surrogate.posterior.with_fantasies(F) if len(F) else fit.surrogate.posterior
 
-    def _front(self) -> Array:
-        """Warped costs, with those of the running trials that are expected to meet the limits."""
-        model = self.model
-        history = model.history
-        leaders = history.front(model.costs)
-        estimates = model.estimates[leaders if len(leaders) or self._limits else model.ranking[:1]]
-        if history.running.any():
-            running = model.F[history.running]
-            expected = np.column_stack(
-                [f.surrogate.posterior.predict(running)[0] for f in model.fits]
-            )
-            for k, (low, high) in self._limits.items():
-                expected = expected[(low <= expected[:, k]) & (expected[:, k] <= high)]
-            estimates = np.vstack([estimates, expected])
-        pairs = zip(estimates.T, self._targets, strict=False)
-        costs = np.column_stack([y if aim is None else np.abs(y - aim) for y, aim in pairs])
-        costs = costs[np.isfinite(costs).all(axis=1)]
-        return costs[is_on_front(costs)]
+    def predict(self, F: Array) -> tuple[Array, Array]:
+        """Warped means and deviations, with a column for each posterior."""
+        means, stds = zip(*(posterior.predict(F) for posterior in self.posteriors), strict=True)
+        return np.column_stack(means), np.column_stack(stds)
 
-    def _score(self, predictions: list[Any]) -> Scores:
-        means, stds = (np.column_stack([own[part] for own in predictions]) for part in (0, 1))
+    def score(self, means: Array, stds: Array) -> Scores:
+        """From such predictions."""
         total = Scores(np.zeros(len(means)), np.zeros_like(means), np.zeros_like(stds))
         for columns, term in self._terms:
             scores = term(means[:, columns], stds[:, columns])
@@ -96,7 +105,7 @@ class Acquisition:
 
     def __call__(self, F: Array) -> Array:
         """The score of each row of features."""
-        return self._score([posterior.predict(F) for posterior in self._posteriors]).values
+        return self.score(*self.predict(F)).values
 
     def at(self, space: SearchSpace, U: Array) -> Array:
         """The score of each point of a space."""
@@ -105,12 +114,13 @@ class Acquisition:
     def with_gradient(self, F: Array) -> tuple[Array, Array]:
         """The scores, and their gradients for the features. The surrogates must be GPs."""
         predictions = []
-        for posterior in self._posteriors:
+        for posterior in self.posteriors:
             assert isinstance(posterior, GPPosterior)
             predictions.append(posterior.predict_with_backward(F))
-        scores, d_means, d_stds = self._score(predictions)
-        parts = zip(predictions, d_means.T, d_stds.T, strict=True)
-        return scores, np.sum([backward(*slopes) for (_, _, backward), *slopes in parts], axis=0)
+        means, stds, backwards = zip(*predictions, strict=True)
+        scores, d_means, d_stds = self.score(np.column_stack(means), np.column_stack(stds))
+        parts = zip(backwards, d_means.T, d_stds.T, strict=True)
+        return scores, np.sum([backward(*slopes) for backward, *slopes in parts], axis=0)
 
 
 class Acquirer:

@@ -49,7 +49,7 @@ class SuccessModel:
         own = np.array([not point.is_the_users for point in history.points])
         in_use = np.logical_or.accumulate(history.measured, axis=0)
         failed = history.failed | (own & (in_use & ~history.measured).any(axis=1))
-        finished = ~history.pending
+        finished = np.flatnonzero(~history.pending)[-model.features.most_trials :]
         if not failed[finished].any():
             return None
         return cls(model.features, model.F[finished], failed[finished], history.failed[finished])

@@ -9,7 +9,9 @@ from scipy.linalg import block_diag
 from ..._core import Array
 from ..._core.kernels.correlations import Correlation
 from ..._core.kernels.trend import WithTrend
+from ..._core.numerics.linalg import spread_indices
 from ..objectives.history import History
+from ..space.catalogue import Catalogue
 from ..space.domain import Domain
 from ..space.point import Points
 
@@ -47,6 +49,9 @@ class FeatureMap(ABC):
     # How many trials and iterations set the hyperparameters. Predictions use every fitted trial.
     tuning_rows = 128
     tuning_steps = 15
+    most_trials = 2000  # that are fitted, since a fit costs their number cubed
+    log_noise = (-8.0, 3.0)  # its prior's mean and deviation, as a share of the signal variance
+    boldness = 1.0  # by which most picks of a catalogue's plate multiply the deviations
     straightness = 1.0  # less if points that the map sees as far apart may have like samples
 
     _has_trend = True
@@ -71,6 +76,10 @@ class FeatureMap(ABC):
         assert self.domain.reducer is not None
         return self.transform(self.domain.reducer.decode(Z), Z)
 
+    def of_rows(self, catalogue: Catalogue, rows: Array) -> Array:
+        """A row for each of these candidates."""
+        return self.transform(catalogue.samples(rows))
+
     def of_trials(self, trials: Points) -> Array:
         """A row for each trial."""
         return self.transform(trials.samples, trials.latents)
@@ -85,8 +94,9 @@ class FeatureMap(ABC):
         return self
 
     def to_fit(self, F: Array, y: Array) -> Array:
-        """The positions of the observations that a surrogate should learn from."""
-        return np.arange(len(y))
+        """The observations to learn from. Of very many: the best, and an even draw of the rest."""
+        best, others = np.split(np.argsort(y, kind="stable"), [self.most_trials // 2])
+        return np.union1d(best, others[spread_indices(len(others), self.most_trials // 2)])
 
     def for_regressor(self, F: Array, n_landmarks: int) -> Array:
         """The columns for a surrogate that has no kernel."""

@@ -7,13 +7,17 @@ import numpy as np
 
 from ..._core import Array
 from ..._core.kernels.correlations import ByBand
+from ..._core.kernels.main_effects import WithMainEffects
 from ..._core.kernels.profiles import Profile
-from ..._core.numerics.linalg import spread_indices
+from ..._validation import name_some
 from ..objectives.history import History
+from ..space.column_scale import ColumnScale
 from ..space.domain import Domain
+from ..space.scale import Scale
 from . import FeatureMap
 
-_MOST_TRIALS = 1000  # a fit costs their number cubed
+_MAIN_EFFECTS_PRIOR = (-0.2, 0.7)  # the mean and deviation of the log of their amplitude
+_MOST_WEIGHT = 12
 
 
 class ColumnFeatures(FeatureMap):
@@ -22,6 +26,7 @@ class ColumnFeatures(FeatureMap):
     name = "by column"
     tuning_rows = 300
     tuning_steps = 40
+    most_trials = 1000
     _log_length = 0.3
 
     def __init__(self, domain: Domain, profile: Profile) -> None:
@@ -29,20 +34,48 @@ class ColumnFeatures(FeatureMap):
         owners = np.unique(scale.owners[scale.variances > 0])
         groups = [np.flatnonzero((scale.owners == k) & (scale.variances > 0)) for k in owners]
         sizes = [len(group) for group in groups]
-        units = [np.sqrt(len(groups) * scale.variances[group].sum()) for group in groups]
-        self._order = np.concatenate(groups)
+        weights = np.array([self._weight(scale, place) for place in owners])
+        variances = np.array([scale.variances[group].sum() for group in groups])
+        units = np.sqrt(variances * weights.sum() / weights)
+        self._order = np.concatenate([np.empty(0, np.intp), *groups])
         self._units = np.repeat(units, sizes)
         bands = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
         super().__init__(domain, ByBand(profile, bands))
+        if isinstance(scale, ColumnScale) and scale.unmodelled:
+            names = (domain.schema.table.names[place] for place in scale.unmodelled)
+            self.name = f"by column, without the names in {name_some(map(repr, names))}"
+
+    @staticmethod
+    def _weight(scale: Scale, place: int) -> float:
+        """A column's share of the spread, beside the others'."""
+        return 1.0
 
     def adapted(self, history: History) -> FeatureMap:
         scale = self.domain.scale.covering(history.samples[~history.pending])
-        return ColumnFeatures(replace(self.domain, scale=scale), self.kernel.profile)
+        return type(self)(replace(self.domain, scale=scale), self.kernel.profile)
 
     def transform(self, X: Array, Z: Array | None = None) -> Array:
         return self.domain.scale.standardise(X)[:, self._order] / self._units
 
-    def to_fit(self, F: Array, y: Array) -> Array:
-        """Of very many, the best half of the limit and an even draw from the others."""
-        best, others = np.split(np.argsort(y, kind="stable"), [_MOST_TRIALS // 2])
-        return np.union1d(best, others[spread_indices(len(others), _MOST_TRIALS // 2)])
+
+class CatalogueColumns(ColumnFeatures):
+    """For measured results, which are rough and noisy, and have main effects more than a trend."""
+
+    log_noise = (-3.5, 1.2)
+    boldness = 3.0  # a few results seldom show how good an untried label can be
+    _has_trend = False
+    _log_length = 0.5
+    _own_length_std = 0.5
+
+    def __init__(self, domain: Domain, profile: Profile) -> None:
+        super().__init__(domain, profile)
+        assert isinstance(self.kernel, ByBand)
+        self.kernel = WithMainEffects(self.kernel)
+        self.prior = self.prior.extended(*_MAIN_EFFECTS_PRIOR)
+
+    @staticmethod
+    def _weight(scale: Scale, place: int) -> float:
+        """A column with more labels has more ways to matter."""
+        assert isinstance(scale, ColumnScale)
+        labels = scale.labels.get(place)
+        return 1.0 if labels is None else float(np.clip(len(labels.values) - 1, 1, _MOST_WEIGHT))

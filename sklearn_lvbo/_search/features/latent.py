@@ -12,6 +12,7 @@ from ..._core.kernels.gaussians import HellingerKernel, JeffreysKernel, LocalCov
 from ..._core.kernels.profiles import Profile
 from ..._core.numerics.linalg import add_diagonal, spread_indices
 from ..objectives.history import History
+from ..space.catalogue import Catalogue
 from ..space.domain import Domain
 from ..space.point import Point, Points
 from . import FeatureMap
@@ -38,6 +39,7 @@ class LatentFeatures(FeatureMap):
         self.real_samples = real_samples
         self._reencode = reencode
         self._trials: dict[bytes, Array] = {}
+        self._rows: Array | None = None
         self._moved: dict[bytes, Array] = {}
         super().__init__(domain, self._make_kernel(profile))
 
@@ -51,6 +53,11 @@ class LatentFeatures(FeatureMap):
 
     def transform(self, X: Array, Z: Array | None = None) -> Array:
         return self.compute(self.reducer.encode(X) if Z is None else Z, X)
+
+    def of_rows(self, catalogue: Catalogue, rows: Array) -> Array:
+        if self._rows is None:  # once, since encoding costs more than scoring
+            self._rows = self.transform(catalogue.X)
+        return self._rows[rows]
 
     @cached_property
     def for_real_samples(self) -> "LatentFeatures":
@@ -174,6 +181,11 @@ class Decoded(LatentFeatures):
         frame = reference[spread_indices(len(reference), _FRAME_ROWS)]
         self._bands = Bands(self._features(frame), _BAND_ENDS)
         return ByBand(profile, self._bands.columns)
+
+    def transform(self, X: Array, Z: Array | None = None) -> Array:
+        if self.real_samples:  # which need no encoding
+            return self._bands.split(self.reducer.scaler.forward(X))
+        return super().transform(X, Z)
 
     def _features(self, Z: Array) -> Array:
         return self.reducer.scaled_samples(Z) if self.real_samples else self.reducer.features(Z)

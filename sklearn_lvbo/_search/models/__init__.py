@@ -26,6 +26,9 @@ class Posterior(Protocol):
     def predict(self, F: Array) -> tuple[Array, Array]:
         """The mean and the deviation, without noise."""
 
+    def covariance_among(self, F: Array) -> Callable[[slice], Array]:
+        """A function that gives some rows of the covariance matrix of these points."""
+
     def with_fantasies(self, F: Array) -> "Posterior":
         """The belief if its own mean were observed at these points: as before, but surer there."""
 
@@ -39,6 +42,10 @@ class Surrogate(Protocol):
     @property
     def posterior(self) -> Posterior:
         """Its belief."""
+
+    @property
+    def noise(self) -> float:
+        """The variance of a measurement about the mean, in warped units."""
 
     @property
     def scatter(self) -> float:

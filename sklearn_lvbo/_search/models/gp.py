@@ -18,9 +18,8 @@ from .warp import Warp
 BIAS = 1.0  # the prior variance of a constant, in signal variances
 
 # Gaussian priors, as mean and deviation. They are heuristics, tuned on the benchmarks' problems.
-# The noise is a share of the signal variance.
-_PRIORS = {"log_signal": (0.0, 2.0), "log_noise": (-8.0, 3.0), "power": (1.0, 0.5)}
-# Noise starts above its prior's mean, where it still has a gradient.
+_PRIORS = {"log_signal": (0.0, 2.0), "power": (1.0, 0.5)}
+# Noise starts where it still has a gradient.
 _START = {"log_signal": 0.0, "log_noise": -5.0, "power": 1.0}
 # About the posterior deviation of each hyperparameter after _STEP_TRIALS trials.
 STEPS = {"log_signal": 0.5, "log_noise": 1.5, "power": 0.25, "theta": 0.3}
@@ -99,6 +98,10 @@ class GPPosterior:
 
         return mean, std, backward
 
+    def covariance_among(self, F: Array) -> Callable[[slice], Array]:
+        explained = self.covariance(F, self.support) @ self.root
+        return lambda rows: self.covariance(F[rows], F) - explained[rows] @ explained.T
+
     def with_fantasies(self, F: Array) -> "GPPosterior":
         explained = self.covariance(F, self.support) @ self.root
         left = with_rounding_noise(self.covariance(F, F)) - explained @ explained.T
@@ -155,7 +158,7 @@ class GPSurrogate:
         pull = self.prior.precision @ shift
         loss = 0.5 * shift @ pull - likelihood
         result = {"theta": pull - gradients["theta"]}
-        for name, (mean, std) in _PRIORS.items():
+        for name, (mean, std) in (_PRIORS | {"log_noise": self.features.log_noise}).items():
             z = (float(parameters[name]) - mean) / std
             loss += 0.5 * z * z
             result[name] = z / std - gradients[name]
@@ -196,9 +199,13 @@ class GPSurrogate:
         weights = root @ (root.T @ (self.warp(self.power) - TYPICAL_VALUE))
         return GPPosterior(covariance, observations.F, weights, root)
 
+    @property
+    def noise(self) -> float:
+        return self.amplitudes(self.parameters)[1]
+
     @cached_property
     def scatter(self) -> float:
-        deviation = self.amplitudes(self.parameters)[1] ** 0.5
+        deviation = self.noise**0.5
         if deviation < _SLIGHT_SCATTER:
             return 0.0
         # With few trials the noise stays at its start, so compare with a fit that has none.

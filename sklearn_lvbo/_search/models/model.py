@@ -54,10 +54,11 @@ class Model:
     F: Array
     fits: list[Fit]
 
-    def predict(self, F: Array, output: int) -> tuple[Array, Array]:
-        """An output's mean and deviation, in its own units."""
+    def predict(self, F: Array, output: int, noisy: bool = False) -> tuple[Array, Array]:
+        """An output's mean and deviation in its own units, with a measurement's noise if asked."""
         fit = self.fits[output]
-        mean, std = fit.unwarped(*fit.surrogate.posterior.predict(F))
+        mean, std = fit.surrogate.posterior.predict(F)
+        mean, std = fit.unwarped(mean, np.sqrt(std**2 + noisy * fit.surrogate.noise))
         return self.history.objective.outputs[output].sign * mean, std
 
     @cached_property
@@ -92,7 +93,9 @@ class Model:
     @property
     def noisiest(self) -> Fit:
         """The fit of the objective that scatters most."""
-        return max(self.fits[: len(self.history.objective.aims)], key=lambda fit: fit.surrogate.scatter)
+        return max(
+            self.fits[: len(self.history.objective.aims)], key=lambda fit: fit.surrogate.scatter
+        )
 
     def near_repeats(self, trials: Array) -> tuple[Array, ...]:
         """The pairs of these trials whose samples are nearly equal, as two arrays of positions."""

@@ -1,5 +1,6 @@
 """The surrogates that have no kernel: the forest, and a user's regressor."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import partial
 from inspect import signature
@@ -60,12 +61,14 @@ class RegressorSurrogate:
     """A clone of any regressor with ``predict(return_std=True)``. It is its own posterior."""
 
     power = 1.0
-    scatter = 0.0  # a regressor does not say
+    noise = scatter = 0.0  # a regressor does not say
 
     def __init__(self, regressor: Any, features: FeatureMap, seen: Observations, seed: int) -> None:
         self.warp = Warp(seen.y)
         self._template = seed_unseeded(clone(regressor, safe=False), seed)
         n_landmarks = _FOREST_LANDMARKS if isinstance(regressor, Forest) else _LANDMARKS
+        self._kernel = features.kernel
+        self._theta = features.prior.mean
         self._columns = partial(features.for_regressor, n_landmarks=n_landmarks)
         self.posterior = self.fit(seen.F, self.warp(self.power))
 
@@ -84,6 +87,11 @@ class RegressorSurrogate:
         if not (np.isfinite(mean).all() and np.isfinite(std).all()):
             raise ValueError(f"The surrogate {self._regressor!r} predicted NaN or infinity.")
         return TYPICAL_VALUE + np.ravel(mean), np.maximum(np.ravel(std), _LEAST_STD)
+
+    def covariance_among(self, F: Array) -> Callable[[slice], Array]:
+        """A regressor gives none, so its deviations get the correlations of the map's kernel."""
+        scales = self.predict(F)[1] / np.sqrt(self._kernel.diagonal(self._theta, F))
+        return lambda rows: self._kernel(self._theta, F[rows], F) * np.outer(scales[rows], scales)
 
     def with_fantasies(self, F: Array) -> Posterior:
         return copy(self).fit(np.vstack([self._F, F]), np.append(self._warped, self.predict(F)[0]))

@@ -35,14 +35,14 @@ class History(Points):
         feasible = np.ones(len(y), dtype=bool)
         return cls(points, y[:, None], ~feasible, feasible, seed=seed)
 
-    def with_pending(self, point: Point) -> "History":
-        """With one more running trial."""
+    def with_pending(self, *points: Point) -> "History":
+        """With more running trials."""
         return replace(
             self,
-            points=[*self.points, point],
-            Y=np.vstack([self.Y, np.full(self.Y.shape[1], np.nan)]),
-            pending=np.append(self.pending, True),
-            feasible=np.append(self.feasible, True),
+            points=[*self.points, *points],
+            Y=np.vstack([self.Y, np.full((len(points), self.Y.shape[1]), np.nan)]),
+            pending=np.append(self.pending, [True] * len(points)),
+            feasible=np.append(self.feasible, [True] * len(points)),
         )
 
     @cached_property
@@ -78,6 +78,10 @@ class History(Points):
         """Whether every output has a value, and some two values differ."""
         counts = [len(np.unique(y[own])) for y, own in zip(self.Y.T, self.measured.T, strict=True)]
         return min(counts) > 0 and max(counts) > 1
+
+    def is_ready(self, n_initial_points: int) -> bool:
+        """Whether the first design is over."""
+        return self.n_started >= n_initial_points and self.can_be_modelled
 
     def costs_of(self, Y: Array) -> Array:
         """A column for each output that has an aim. Lower is better."""

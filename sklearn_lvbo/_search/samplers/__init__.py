@@ -49,6 +49,6 @@ class Schedule(Sampler):
         self.name = ", ".join(dict.fromkeys([first, *(sampler.name for sampler in guided)]))
 
     def next_point(self, history: History, rng: np.random.Generator) -> Point | None:
-        ready = history.n_started >= self._n_initial_points and history.can_be_modelled
+        ready = history.is_ready(self._n_initial_points)
         samplers = [*self._guided, *self._designs] if ready else self._designs
         return next(filter(None, (sampler.next_point(history, rng) for sampler in samplers)), None)

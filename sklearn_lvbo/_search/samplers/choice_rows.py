@@ -61,7 +61,7 @@ class RowOptions:
             picks.append(np.argmax(told + bonuses))
             kept = np.vstack([kept, rivals[picks[-1]]])
             bonuses[picks[-1]] = -np.inf
-        return [self._catalogue.point(row) for row in rows[picks]]
+        return self._catalogue.points_at(rows[picks])
 
     def _shortlist(self, unseen: Array, chances: Array, rng: np.random.Generator) -> Array:
         """Places among the unseen rows, drawn without replacement."""

@@ -37,9 +37,9 @@ class Design(Sampler):
 
 
 class BestDraw(Sampler):
-    """The draw with the highest acquisition. A catalogue's draws are all its untried rows."""
+    """The draw with the highest acquisition."""
 
-    name = "best row"
+    name = "best example"
 
     def __init__(self, space: SearchSpace, acquire: Acquirer) -> None:
         self._space = space

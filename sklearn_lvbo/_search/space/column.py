@@ -1,7 +1,7 @@
 """What one column may hold: as the user declares it, and as numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -34,7 +34,10 @@ class Column:
     choices : sequence, optional
         Its possible values. Beside an optimizer, text must have occurred in the training data.
     log : bool, default=False
-        Whether a declared range is modelled and sampled by its logarithm. It needs ``low > 0``.
+        Whether it is modelled and sampled by its logarithm. Its values must be above zero.
+    descriptors : data frame or transformer, optional
+        Numbers that describe its labels, so that an untried one is judged by its kin: a frame that
+        is indexed by them, or a transformer of them such as ``MoleculeFeatures()``.
 
     Examples
     --------
@@ -49,6 +52,7 @@ class Column:
     fixed: Any = None
     choices: Sequence[Any] | None = None
     log: bool = False
+    descriptors: Any = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         numbers = {"low": self.low, "high": self.high, "step": self.step}
@@ -63,8 +67,15 @@ class Column:
         if ranged + (self.fixed is not None) + (self.choices is not None) > 1:
             raise ValueError(f"Give a range and a step, or fixed, or choices; got {self!r}.")
         check_flag("log", self.log)
-        if self.log and not (self.low is not None and self.low > 0):
+        if self.log and (self.choices is not None or (self.low is not None and self.low <= 0)):
             raise ValueError(f"log=True needs a range with low above zero; got {self!r}.")
+        if self.descriptors is not None and (ranged or self.log):
+            raise ValueError(f"descriptors are for a column of labels, not a range; got {self!r}.")
+        if not (self.descriptors is None or hasattr(self.descriptors, "transform")):
+            raise TypeError(
+                "descriptors must be a pandas frame that is indexed by the labels, or a "
+                f"transformer; got {type(self.descriptors).__name__}."
+            )
         if self.choices is not None:
             listed = np.iterable(self.choices) and not isinstance(self.choices, str)
             choices = tuple(self.choices) if listed else ()
@@ -73,9 +84,18 @@ class Column:
             object.__setattr__(self, "choices", choices)
 
     def __repr__(self) -> str:
-        values = ((field, getattr(self, field.name)) for field in fields(self))
-        given = (f"{field.name}={value!r}" for field, value in values if value is not field.default)
+        values = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
+        unset = {name for name, value in values.items() if value is None} | {"log"}
+        given = [f"{name}={value!r}" for name, value in values.items() if name not in unset]
+        given += ["log=True"] if self.log else []
+        if self.descriptors is not None:
+            given.append(f"descriptors=<{type(self.descriptors).__name__}>")
         return f"Column({', '.join(given)})"
+
+
+def describes_columns(columns: Any) -> bool:
+    """Whether any of a user's ``columns`` says how it is modelled."""
+    return any(own.log or own.descriptors is not None for own in (columns or {}).values())
 
 
 def listed_values(column: Column) -> Sequence[Any] | None:

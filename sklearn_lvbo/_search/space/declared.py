@@ -1,7 +1,7 @@
 """A space that the user declares column by column, with no examples."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from math import prod
 from numbers import Integral, Real
 from typing import Any
@@ -9,40 +9,35 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array
-from ..._core.numerics.linalg import spread_indices
 from ..._validation import check_functions, name_some, warn
 from . import Axis
 from .by_column import N_DRAWS, ColumnSpace
 from .column import Column, Rule, listed_values
+from .column_scale import ColumnScale
 from .domain import Domain
 from .point import PROPOSED, Points
 from .relations import Relations
 from .rules import Rules, by_place
-from .scale import Scale, fill_blanks
 from .schema import Schema
-from .table import BOOLEAN, INTEGER, NUMBER, TEXT, StoredColumn, Table
+from .table import BOOLEAN, INTEGER, NUMBER, TEXT, OpenTable, StoredColumn
 
 MOST_COLUMNS = 200  # a fit holds a matrix of pairs of trials for each
 
 _MOST_LEVELS = 16  # a column with more steps than this is drawn like a continuous one
 _LARGEST_GRID = 4096  # samples; a space this small is drawn whole, so that none is overlooked
-_UNIFORM_VARIANCE = 1 / 12  # of a value between 0 and 1
-_LOWEST_SHARE = 1e-3  # of a logarithmic range's low end; a told zero is modelled there
-_MOST_COMPARED = 1000  # trials, from which a design keeps away or a blank is estimated
+_MOST_COMPARED = 1000  # trials, from which a design keeps away
 
 
-class DeclaredTable(Table):
-    """Takes labels beyond the declared choices, since told rows may hold them."""
+class DeclaredTable(OpenTable):
+    """A label beyond the declared choices may be a slip, so it gets a warning."""
 
-    def code_of(self, place: int, value: Any) -> float:
-        levels = self.columns[place]["levels"]
-        if self.coded[place] and value not in levels:
-            warn(
-                f"{value!r} is no choice of the column {self.names[place]!r}, which has "
-                f"{name_some(map(repr, levels))}. Its rows are modelled, but cannot be the best."
-            )
-            levels.append(_plain(value))
-        return super().code_of(place, value)
+    def _add(self, place: int, label: Any) -> None:
+        choices = name_some(map(repr, self.columns[place]["levels"]))
+        warn(
+            f"{label!r} is no choice of the column {self.names[place]!r}, which has {choices}. "
+            "Its rows are modelled, but cannot be the best."
+        )
+        super()._add(place, label)
 
 
 def _levels_of(rule: Rule) -> Array | None:
@@ -54,59 +49,6 @@ def _levels_of(rule: Rule) -> Array | None:
     return rule.snap(np.linspace(low, high, count)) if count <= _MOST_LEVELS else None
 
 
-class DeclaredScale(Scale):
-    """Every free column has the same variance. ``labels`` has the codes of each column of text."""
-
-    def __init__(self, low: Array, high: Array, is_log: Array, labels: dict[int, Array]) -> None:
-        self.low = low
-        self.high = high
-        self.is_log = is_log & (low < high)
-        self.labels = labels
-        self._free = np.flatnonzero(low < high).tolist()
-        sizes = [len(labels[place]) if place in labels else 1 for place in self._free]
-        self.owners = np.repeat(self._free, sizes)
-        self.variances = 1 / np.repeat(sizes, sizes) / len(sizes)
-
-    def to_unit(self, X: Array) -> Array:
-        U = super().to_unit(X)
-        low = self.low[self.is_log]
-        ratios = np.maximum(X[..., self.is_log] / low, _LOWEST_SHARE)
-        U[..., self.is_log] = np.log(ratios) / np.log(self.high[self.is_log] / low)
-        return U
-
-    def from_unit(self, U: Array) -> Array:
-        X = super().from_unit(U)
-        low = self.low[self.is_log]
-        X[..., self.is_log] = low * (self.high[self.is_log] / low) ** U[..., self.is_log]
-        return X
-
-    def standardise(self, X: Array) -> Array:
-        S = (self.to_unit(X)[:, self.owners] - 0.5) / np.sqrt(_UNIFORM_VARIANCE)
-        for place, codes in self.labels.items():
-            if (share := 1 / len(codes)) < 1:
-                S[:, self.owners == place] = ((X[:, [place]] == codes) - share) / np.sqrt(1 - share)
-        return S / np.sqrt(len(self._free))
-
-    def covering(self, X: Array) -> "DeclaredScale":
-        """Told rows may lie beyond the ranges, and differ in a column that is fixed."""
-        modelled = np.where(self.is_log, np.maximum(X, _LOWEST_SHARE * self.low), X)
-        return DeclaredScale(
-            np.minimum(self.low, modelled.min(axis=0)),
-            np.maximum(self.high, modelled.max(axis=0)),
-            self.is_log,
-            {place: np.union1d(codes, X[:, place]) for place, codes in self.labels.items()},
-        )
-
-    def filled(self, X: Array, known: Array) -> Array:
-        if not np.isnan(X).any():
-            return X
-        is_label = np.isin(np.arange(len(self.low)), list(self.labels))
-        middle = np.where(is_label, self.low, self.from_unit(np.full(len(self.low), 0.5)))
-        donors = known[~np.isnan(known).any(axis=1)]
-        donors = donors[spread_indices(len(donors), _MOST_COMPARED)]
-        return fill_blanks(X, donors if len(donors) else middle[None], is_label)
-
-
 class DeclaredSpace(ColumnSpace):
     """Its draws make a space-filling design around whatever has been tried."""
 
@@ -114,7 +56,7 @@ class DeclaredSpace(ColumnSpace):
 
     def __init__(self, domain: Domain) -> None:
         super().__init__(domain)
-        assert isinstance(domain.scale, DeclaredScale)
+        assert isinstance(domain.scale, ColumnScale)
         self.name = f"declared, {len(self.low)} columns"
         table = domain.schema.table
         self.axes = list(
@@ -171,6 +113,13 @@ def _values_of(name: str, column: Column) -> list[Any]:
     return list(dict.fromkeys(map(_plain, values)))
 
 
+def _with_choices(column: Column) -> Column:
+    """A frame of descriptors alone declares its labels."""
+    if hasattr(column.descriptors, "index") and listed_values(column) is None:
+        return replace(column, choices=list(column.descriptors.index))
+    return column
+
+
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
@@ -187,15 +136,16 @@ def _describe(name: str, column: Column) -> StoredColumn:
 
 
 def as_stored(columns: Mapping[str, Column]) -> dict[str, dict[str, Any]]:
-    """The arguments of each column, in types that JSON holds."""
-    return {
-        name: {
-            key: list(map(_plain, value)) if key == "choices" else _plain(value)
-            for key, value in asdict(column).items()
-            if value is not None
-        }
-        for name, column in columns.items()
-    }
+    """The arguments of each column, in types that JSON holds. Descriptors are only noted."""
+    stored: dict[str, dict[str, Any]] = {}
+    for name, column in columns.items():
+        given = {key: value for key, value in vars(column).items() if value is not None}
+        stored[name] = {key: _plain(value) for key, value in given.items()}
+        if column.choices is not None:
+            stored[name]["choices"] = list(map(_plain, column.choices))
+        if column.descriptors is not None:
+            stored[name]["descriptors"] = True
+    return stored
 
 
 def declared_domain(columns: Any, constraints: Any = None, past: Any = None) -> Domain:
@@ -211,6 +161,7 @@ def declared_domain(columns: Any, constraints: Any = None, past: Any = None) -> 
             "samples, fit a LatentBayesOptimizer on examples."
         )
     by_place(columns, list(columns))  # which refuses anything but Columns
+    columns = {name: _with_choices(column) for name, column in columns.items()}
     table = DeclaredTable([_describe(*item) for item in columns.items()])
     schema = Schema((len(columns),), table, as_frame=True)
     relations = None
@@ -222,9 +173,8 @@ def declared_domain(columns: Any, constraints: Any = None, past: Any = None) -> 
     rules = Rules(schema, columns, relations=relations)
     if not (rules.low < rules.high).any():
         raise ValueError("Every column is fixed, so there is nothing to search. Give one a range.")
-    is_log = np.array([column.log for column in columns.values()])
-    labels: dict[int, Any] = {
-        k: rules.by_column[k].choices for k in np.flatnonzero(table.coded).tolist()
-    }
-    scale = DeclaredScale(rules.low, rules.high, is_log, labels)
+    given = by_place(columns, table.names)
+    scale = ColumnScale.of(
+        table, (rules.low, rules.high), given, lambda k: rules.by_column[k].choices
+    )
     return Domain(schema, scale, rules, check_functions("constraints", constraints))

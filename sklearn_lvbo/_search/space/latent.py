@@ -38,7 +38,7 @@ class LatentSpace(SearchSpace):
         self.axes = [
             Axis(f"z{k}", *ends) for k, ends in enumerate(zip(self.low, self.high, strict=True))
         ]
-        self._is_declared = bounds is not None
+        self.has_bounds = bounds is not None
         self._init = init
         self._reencode = reencode
 
@@ -54,7 +54,7 @@ class LatentSpace(SearchSpace):
 
     def within_bounds(self, Z: Array) -> Array:
         """Which points the user's own bounds allow."""
-        return self._inside(Z) | (not self._is_declared)
+        return self._inside(Z) | (not self.has_bounds)
 
     def holds(self, point: Point) -> bool:
         return not point.is_decoded or bool(self.within_bounds(point.latent[None])[0])

@@ -18,7 +18,7 @@ from .table import Table
 
 
 def by_place(columns: Any, names: Sequence[str]) -> dict[int, Column]:
-    """The user's ``columns`` by position, without those that say nothing."""
+    """The user's ``columns`` by position."""
     if not isinstance(columns, Mapping) or not all(isinstance(c, Column) for c in columns.values()):
         raise TypeError(
             f"columns must be a dict such as {{'age': Column(fixed=28)}}; got {columns!r}."
@@ -34,7 +34,7 @@ def by_place(columns: Any, names: Sequence[str]) -> dict[int, Column]:
             raise ValueError(
                 f"There is no column {key!r}. There are {name_some(map(repr, known))}."
             )
-    return {place: column for place, column in places.items() if column != Column()}
+    return places
 
 
 def _rule_of(column: Column, table: Table, place: int) -> Rule:
@@ -96,6 +96,7 @@ class Rules:
         relations: Relations | None = None,
     ) -> None:
         given = {} if columns is None else by_place(columns, schema.table.names)
+        given = {k: column for k, column in given.items() if replace(column, log=False) != Column()}
         self.given = {k: _rule_of(column, schema.table, k) for k, column in given.items()}
         rules = dict(kinds or {})
         for place, own in self.given.items():
@@ -103,11 +104,6 @@ class Rules:
             rule = rules[place] = _combined(own, rules.get(place, Rule()), name)
             if rule.ends[0] > rule.ends[1]:
                 raise ValueError(f"No value of the column {name!r} meets {given[place]}.")
-            if given[place].log and seen is not None:
-                raise ValueError(
-                    f"log=True is for create_study's declared columns. Beside a reducer, give "
-                    f"{name!r} a logarithmic scaler in the pipeline."
-                )
 
         endless = np.full(np.prod(schema.shape), np.inf)
         seen_low, seen_high = seen or (endless, -endless)

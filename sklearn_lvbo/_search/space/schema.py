@@ -1,5 +1,6 @@
 """How samples look to the user, and the checks of those that they hand in."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,6 +67,7 @@ class Schema:
     shape: tuple[int, ...]
     named: Table | None = None
     as_frame: bool = False
+    item: Any = None  # str or Path, if a sample is one of those and no row
 
     @cached_property
     def table(self) -> Table:
@@ -88,9 +90,17 @@ class Schema:
 
     def many(self, X: Array) -> Any:
         """The same for rows."""
+        if self.item is not None:
+            return list(map(self.item, self.table.labels_of(0, X[:, 0])))
         if self.as_frame:
             return self.table.frame(X)
         return self.table.objects(X) if self.has_text else X.reshape(-1, *self.shape).copy()
+
+    def for_transformer(self, X: Array) -> Any:
+        """Rows as scikit-learn takes them: a list, a frame, or flat numbers."""
+        if self.named is None:
+            return X
+        return self.many(X) if self.item is not None else self.table.frame(X)
 
     def _check_names(self, labels: Any) -> None:
         if sorted(labels) != sorted(self.table.names):
@@ -100,6 +110,13 @@ class Schema:
 
     def _as_frame(self, given: Any) -> Any:
         """A frame with the columns in their order, or None for plain numbers."""
+        if self.item is not None and not has_names(given):
+            items = np.array(given, dtype=object).ravel()
+            if odd := [item for item in items if not isinstance(item, str | os.PathLike)]:
+                raise TypeError(
+                    f"A sample is a string or a path, like the candidates; got {odd[0]!r}."
+                )
+            return pd.DataFrame({"item": list(map(os.fspath, items))})
         if isinstance(given, Mapping) and all(np.ndim(values) == 1 for values in given.values()):
             given = pd.DataFrame(dict(given))
         if has_names(given):
@@ -127,6 +144,7 @@ class Schema:
         given = self.numbers(given)
         check_labels(given, self.names)
         X = as_numbers(given, name)
+        X = X[:, None] if X.ndim == 1 and self.shape == (1,) else X
         are_rows = X.ndim > 1 and shapes_agree(X.shape[1:], self.shape)
         if not (are_rows or shapes_agree(X.shape, self.shape)):
             raise ValueError(

@@ -113,6 +113,7 @@ class Table:
         self.columns = columns
         self.names = [column["name"] for column in columns]
         self.coded = np.array([is_coded(column) for column in columns])
+        self._codes: dict[int, dict[Any, int]] = {}
 
     @classmethod
     def of_frame(cls, frame: Any, has_encoder: bool) -> "Table":
@@ -137,13 +138,27 @@ class Table:
             if not isinstance(value, Real | np.bool_):
                 raise ValueError(f"The column {column['name']!r} holds numbers; got {value!r}.")
             return float(value)
-        if value not in column["levels"]:
-            raise ValueError(
-                f"The column {column['name']!r} had no {value!r} during fit; it had "
-                f"{name_some(map(repr, column['levels']))}. Correct the spelling, or fit again "
-                "on rows that include it."
-            )
-        return column["levels"].index(value)
+        if value not in self._codes_in(place):
+            self._add(place, value.item() if isinstance(value, np.generic) else value)
+        return self._codes_in(place)[value]
+
+    def _codes_in(self, place: int) -> dict[Any, int]:
+        if place not in self._codes:
+            self._codes[place] = {own: k for k, own in enumerate(self.columns[place]["levels"])}
+        return self._codes[place]
+
+    def _add(self, place: int, label: Any) -> None:
+        """Take a label that the column does not have, or refuse it."""
+        raise ValueError(
+            f"The column {self.names[place]!r} had no {label!r} during fit; it had "
+            f"{name_some(map(repr, self.columns[place]['levels']))}. Correct the spelling, or fit "
+            "again on rows that include it."
+        )
+
+    def labels_of(self, place: int, numbers: Array) -> list[Any]:
+        """The reverse of ``code_of``, for numbers that are not blank."""
+        levels = self.columns[place]["levels"]
+        return [levels[round(k)] for k in numbers] if self.coded[place] else numbers.tolist()
 
     def _numbers(self, place: int, series: Any, known_only: bool) -> Array:
         if not self.coded[place]:
@@ -154,7 +169,7 @@ class Table:
                     f"The column {self.names[place]!r} must hold numbers or blanks: {error}."
                 ) from None
         places, values = series.factorize()
-        levels = self.columns[place]["levels"]
+        levels = self._codes_in(place)
         codes = [self.code_of(place, v) if known_only or v in levels else np.nan for v in values]
         return np.array([*codes, np.nan])[places]  # a blank has the place -1
 
@@ -169,7 +184,7 @@ class Table:
         blank = np.isnan(numbers)
         known = np.where(blank, 0, numbers)
         if self.coded[place]:
-            values = np.array(column["levels"], dtype=object)[known.round().astype(np.intp)]
+            values = np.array(self.labels_of(place, known), dtype=object)
         elif column["kind"] == BOOLEAN and np.isin(known, (0, 1)).all():
             values = known.astype(bool)
         elif self._is_integer[place] and _are_whole(known):
@@ -218,6 +233,15 @@ class Table:
                 values = pd.Categorical(values, categories, column.get("ordered", False))
             columns[column["name"]] = values
         return pd.DataFrame(columns)
+
+
+class OpenTable(Table):
+    """Takes new labels, since told rows need not be among those that can be proposed."""
+
+    def _add(self, place: int, label: Any) -> None:
+        codes = self._codes_in(place)
+        codes[label] = len(codes)
+        self.columns[place]["levels"].append(label)
 
 
 def _are_whole(numbers: Array) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from ..._core import Array
 from ..._core.numerics.parallel import single_threaded_blas
 from ..._validation import name_some, warn
+from ..models.model import Fitter
 from ..objectives.history import History
 from ..objectives.outcome import Outcome, known_names
 from ..options import Options
@@ -122,17 +123,36 @@ class Engine:
         feasible = np.array(list(map(allows or self.space.allows, points)), dtype=bool)
         return records, History(points, Y, pending, feasible, self.objective, self.storage.seed)
 
-    def predict(self, X: Array) -> list[tuple[Array, Array]]:
-        """Each modelled output's mean and deviation at real samples."""
+    def points_of(self, X: Array, origin: str) -> list[Point]:
+        """The user's samples. One that could not be modelled is refused before it is stored."""
+        domain = self.space.domain
+        if len(X) and (domain.reducer is None or self.options.features is not None):
+            self.parts.acquire.fitter.features.transform(domain.scale.filled(X, X))
+        return self.space.points_of(X, origin)
+
+    def last_history(self) -> History:
+        """That of the trials last seen."""
         with self.computing():
-            _, history = self._history(self.storage.read().records)
+            return self._history(self.storage.last_seen().records)[1]
+
+    @contextmanager
+    def modelling(self) -> Iterator[tuple[list[Record], History, Fitter]]:
+        """The current trials, and what fits them for predictions at any samples."""
+        with self.computing():
+            records, history = self._history(self.storage.read().records)
             if not history.can_be_modelled:
                 raise ValueError(
                     "There is no model yet. Tell every modelled output, and two values that differ."
                 )
-            model = self.parts.acquire.fitter.for_real_samples(history)
-            F = model.features.transform(self.space.domain.scale.filled(X, history.samples))
-            return [model.predict(F, output) for output in range(len(model.fits))]
+            yield records, history, self.parts.acquire.fitter.for_real_samples
+
+    def check_room(self, n_trials: int) -> None:
+        """Refuse to grow a study past its limit."""
+        if n_trials > self.options.most_trials:
+            raise ValueError(
+                f"A study holds up to {self.options.most_trials:,} trials, and this would make "
+                f"{n_trials:,}. Start another, and extend it with the best of these."
+            )
 
     def _propose(self, contents: Contents, n: int, owner: str) -> list[Record]:
         _, history = self._history(contents.records)
@@ -142,6 +162,7 @@ class Engine:
                 f"At most {MOST_AT_ONCE:,} trials can be proposed at once; got {n:,}. Ask for "
                 "fewer, and tell their values before you ask again."
             )
+        self.check_room(len(history) + n)
         batch = self.parts.sampler.propose(history, n)
         self.has_run_out = len(batch) < n
         is_finite = self.space.domain.rules.are_narrow and (batch or history.feasible.any())

@@ -49,9 +49,7 @@ _STEPS = {
         "ALTER TABLE study ADD COLUMN target BLOB",
         "ALTER TABLE study ADD COLUMN weights BLOB",
         "ALTER TABLE study ADD COLUMN answer INTEGER",
-        "ALTER TABLE trials ADD COLUMN text TEXT",
         "ALTER TABLE trials ADD COLUMN output BLOB",
-        "ALTER TABLE corrections ADD COLUMN old_text TEXT",
         "ALTER TABLE corrections ADD COLUMN old_output BLOB",
     ),
 }
@@ -112,6 +110,11 @@ class Mismatch(Exception):
     """Says what the file has that today's schema cannot read."""
 
 
+def _with_one_label(column: StoredColumn) -> StoredColumn:
+    first = next(([level] for level in column["levels"] if isinstance(level, str)), [])
+    return StoredColumn(name=column["name"], kind=column["kind"], levels=first)
+
+
 class FileColumns:
     """A file's columns beside today's, which may have another order and other labels.
 
@@ -120,7 +123,8 @@ class FileColumns:
 
     def __init__(self, stored: list[StoredColumn] | None, schema: Schema) -> None:
         today = [] if schema.named is None else schema.named.columns
-        self.columns = deepcopy(stored or today) or None
+        # A file learns the labels that its trials use. The first one marks a column as text.
+        self.columns = deepcopy(stored) or [_with_one_label(column) for column in today] or None
         self.order = np.arange(prod(schema.shape))  # the place in the file of each of today's
         self._schema = schema
         self._levels: dict[int, list[Any]] = {}  # the file's, by today's column

@@ -131,7 +131,8 @@ def _record(
                 contents.update(old.id, outcome=outcome)
                 corrected += [] if _only_adds(old.outcome, outcome) else [(old, outcome)]
         new = [row for row in range(len(X)) if row not in pairs]
-        for row, point in zip(new, engine.space.points_of(X[new], origin), strict=True):
+        engine.check_room(len(contents.records) + len(new))
+        for row, point in zip(new, engine.points_of(X[new], origin), strict=True):
             pairs[row] = contents.append(point, y[row])
     for old, outcome in corrected:
         warn_if_corrected(old, outcome)

@@ -1,6 +1,7 @@
 """Making a result: which trial is the best, and what deserves a remark."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -164,7 +165,7 @@ class Reporter:
         if len(front):
             k = front[balanced(costs[front])]
             best = trials[k]
-            result.update(best_sample=best.sample.copy(), best_index=best.index, x=U[k].tolist())
+            result.update(best_sample=deepcopy(best.sample), best_index=best.index, x=U[k].tolist())
             result.update(
                 best_outputs=best.outputs, fun=best.value, expected_fun=float(costs[k, 0])
             )
@@ -200,7 +201,9 @@ class Reporter:
             success=len(front) > 0,
             message=" ".join(filter(None, remarks)),
             space=BoxSpace(self._dimensions),
-            models=[] if model is None else [FittedSurrogate(model, self._view, criterion)],
+            models=[]
+            if model is None or not self._view.axes
+            else [FittedSurrogate(model, self._view, criterion)],
             random_state=history.seed,
             specs={"function": "LatentBayesOptimizer", "args": {}},
         )

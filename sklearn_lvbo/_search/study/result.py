@@ -23,7 +23,7 @@ def _show(output: tuple[str, Any]) -> str:
 def _show_sample(sample: Any) -> str:
     if hasattr(sample, "items"):
         return name_some(map(_show, sample.items()), most=_MOST_SHOWN)
-    return f"array of shape {sample.shape}"
+    return f"array of shape {sample.shape}" if hasattr(sample, "shape") else str(sample)
 
 
 @public
@@ -95,6 +95,7 @@ class SearchResult(OptimizeResult):
             rows.append(("reconstruction_distance", f"{self.reconstruction_distance:.6g}"))
         if self.success:
             rows.append(("best_sample", _show_sample(self.best_sample)))
+        if self.x:
             rows.append(("x", np.array2string(np.array(self.x), precision=4, threshold=10)))
         if np.any(self.get("refined")):
             rows.append(("novelty", f"{self.novelty:.3g}"))

@@ -89,8 +89,8 @@ class SQLiteStorage(Storage):
         for statement in migration_from(0):
             self._db.run(statement)
         fields = {"seed": self.seed, "sample_shape": json.dumps(self._schema.shape)}
-        if self._schema.named is not None:
-            fields["columns"] = json.dumps(self._schema.named.columns)
+        if columns := FileColumns(None, self._schema).columns:
+            fields["columns"] = json.dumps(columns)
         if "space" in self._declared:  # so that the path alone reopens it
             fields |= {name: json.dumps(value) for name, value in self._declared.items()}
         self._db.insert("study", fields)
@@ -195,8 +195,13 @@ class SQLiteStorage(Storage):
 
         shape = max(self._header.shape, self._schema.shape, key=len)
         header = self._declared | {"sample_shape": shape, "columns": self._columns.columns}
+        stored = self._header.declared | {
+            "sample_shape": self._header.shape,
+            "columns": self._header.columns,
+        }
         for name, value in header.items():
-            db.run(f"UPDATE study SET {name} = ?", None if value is None else json.dumps(value))
+            if value != stored.get(name):
+                db.run(f"UPDATE study SET {name} = ?", json.dumps(value))
 
     def _save_trial(self, old: Record | None, new: Record) -> None:
         """A value or a sample that it replaces is kept in ``corrections``."""

@@ -4,18 +4,24 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..._core import Array
+from ..._core.numerics.parallel import blocks
 from ..._persistence import public
 from ..._validation import check_count, check_option
 from ..objectives.outcome import known_names
+from ..objectives.ranges import output_ranges
 from ..space.point import ADDED, ALTERED, Point
+from .diagnostics import cross_validate, importance
 from .engine import Engine
 from .observations import KNOWN, extend, warn_if_corrected
 from .record import COMPLETE, FAILED, PENDING, Record
 from .result import SearchResult
 from .trial import Trial, are_the_same, id_of, trial_of
+
+_BLOCK_ROWS = 2048  # of predictions
 
 
 class Prediction(NamedTuple):
@@ -57,7 +63,10 @@ class Study:
     def __repr__(self) -> str:
         states = [self._trial(record).state for record in self._storage.last_seen().records]
         counts = (f"{states.count(state)} {state}" for state in (COMPLETE, FAILED, PENDING))
-        parts = (f"  {role}: {name}" for role, name in self._engine.parts.names.items())
+        parts = [f"  {role}: {name}" for role, name in self._engine.parts.names.items()]
+        for name, (low, high) in output_ranges(self._engine.last_history()).items():
+            if np.isfinite([low, high]).any():
+                parts.append(f"  inferred: predictions of {name} stay from {low:g} to {high:g}")
         return "\n".join([f"Study({', '.join(counts)})", *parts])
 
     def __reduce__(self) -> Any:
@@ -116,7 +125,7 @@ class Study:
             return old.point
         origin = ADDED if old.point.origin == ADDED else ALTERED
         with self._engine.computing():
-            return self._engine.space.points_of(made[None], origin)[0]
+            return self._engine.points_of(made[None], origin)[0]
 
     def _one_sample(self, sample: Any, method: str) -> Array:
         X = self._schema.check(sample, "sample")
@@ -154,7 +163,7 @@ class Study:
         flat = self._one_sample(sample, "add")
         outcome = self._objective.outcome_of(value)
         with self._engine.computing(), self._storage.write() as contents:
-            record = contents.append(self._engine.space.points_of(flat[None], ADDED)[0], outcome)
+            record = contents.append(self._engine.points_of(flat[None], ADDED)[0], outcome)
         self._engine.check_outputs(record.id, outcome)
         return self._trial(record)
 
@@ -180,13 +189,17 @@ class Study:
         check_option("known", known, KNOWN)
         return [self._trial(record) for record in extend(self._engine, X, y, known)]
 
-    def predict(self, X: ArrayLike) -> dict[str, Prediction]:
+    def predict(self, X: ArrayLike, *, ranges: Any = None) -> dict[str, Prediction]:
         """What the study's surrogates expect of any samples.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             Samples like the study's own, not latent points.
+        ranges : dict, optional
+            For any outputs, the ``(low, high)`` within which predictions stay, with None for an
+            open end. By default an output keeps the sign that all its values have, and a share
+            or a percentage keeps its ceiling. ``repr`` shows what is inferred.
 
         Returns
         -------
@@ -195,8 +208,49 @@ class Study:
             units. The deviation leaves out measurement noise. A plain number is named "value".
         """
         samples = self._schema.check(X, "X", blanks=True)
-        pairs = zip(self._objective.names, self._engine.predict(samples), strict=True)
-        return {name: Prediction(*pair) for name, pair in pairs}
+        with self._engine.modelling() as (_, history, fitter):
+            ends = output_ranges(history, ranges)
+            model = fitter(history)
+            filled = self._engine.space.domain.scale.filled(samples, history.samples)
+            means, stds = np.empty((2, len(ends), len(samples)))
+            for rows in blocks(len(samples), _BLOCK_ROWS):
+                F = model.features.transform(filled[rows])
+                for k in range(len(ends)):
+                    means[k, rows], stds[k, rows] = model.predict(F, k)
+        return {
+            name: Prediction(means[k].clip(*ends[name]), stds[k]) for k, name in enumerate(ends)
+        }
+
+    def importance(self) -> Any:
+        """How much each input matters, in the eyes of the model.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each modelled output, which sums to 1, and a row for each input. Inputs are
+            a table's columns; else the ``features``; else, for wide samples, latent components.
+        """
+        with self._engine.modelling() as (_, history, fitter):
+            return importance(fitter(history), self._engine.space)
+
+    def cross_validate(self, *, ranges: Any = None) -> Any:
+        """Predict each trial by a model that is fitted without it, in up to ten folds.
+
+        Parameters
+        ----------
+        ranges : dict, optional
+            As in :meth:`predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each complete trial, by id, with ``NAME``, ``NAME_predicted`` and ``NAME_std``
+            for each modelled output. The deviation includes the noise of a measurement.
+        """
+        with self._engine.modelling() as (records, history, fitter):
+            columns = cross_validate(history, fitter, output_ranges(history, ranges))
+        frame = pd.DataFrame(columns, pd.Index([record.id for record in records], name="id"))
+        return frame[np.isfinite(history.Y).any(axis=1)].sort_index()
 
     @property
     def trials(self) -> list[Trial]:
