@@ -58,7 +58,9 @@ class Model:
         """An output's mean and deviation in its own units, with a measurement's noise if asked."""
         fit = self.fits[output]
         mean, std = fit.surrogate.posterior.predict(F)
-        mean, std = fit.unwarped(mean, np.sqrt(std**2 + noisy * fit.surrogate.noise))
+        # The hyperparameters were fitted to the same trials, which makes a model too sure.
+        widening = 1 + self.features.kernel.n_parameters / len(fit.trials)
+        mean, std = fit.unwarped(mean, widening * np.sqrt(std**2 + noisy * fit.surrogate.noise))
         return self.history.objective.outputs[output].sign * mean, std
 
     @cached_property
