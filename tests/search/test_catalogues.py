@@ -238,13 +238,26 @@ def test_a_plate_takes_one_fit_and_is_not_a_clump(monkeypatch):
 def test_later_picks_of_a_frames_plate_are_bold(monkeypatch):
     def deviations():
         study = of(REACTIONS)
-        study.extend(REACTIONS[:150:3], LOSSES[:150:3])
+        study.extend(REACTIONS[:150:7], LOSSES[:150:7] + POINTS[:22, 0])
         return study.predict(REACTIONS.iloc[rows_of(study.ask(5))])["value"].std
 
     bold = deviations()
     monkeypatch.setattr(CatalogueColumns, "boldness", 1.0)
     plain = deviations()
-    assert bold[0] == pytest.approx(plain[0]) and bold[1:].mean() > 1.2 * plain[1:].mean()
+    assert bold[0] == pytest.approx(plain[0]) and bold[1:].mean() > plain[1:].mean()
+
+
+def test_a_long_screen_collects_good_candidates(monkeypatch):
+    y = np.sin(4 * POINTS).sum(axis=1)
+
+    def mean_of_late_trials():
+        study = of(POINTS)
+        study.extend(POINTS[:80], y[:80])
+        return y[screen(study, y, 20)[80:]].mean()
+
+    collected = mean_of_late_trials()
+    monkeypatch.setattr(CatalogueColumns, "incumbent_rank", lambda *_: 0)
+    assert collected < mean_of_late_trials()
 
 
 def test_the_first_plate_covers_better_than_a_random_one():

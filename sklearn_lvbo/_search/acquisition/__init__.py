@@ -51,6 +51,9 @@ class Acquisition:
         history = model.history
         leaders = history.front(model.costs)
         leaders = leaders if len(leaders) or self._limits else model.ranking[:1]
+        rank = model.features.incumbent_rank(int(history.eligible.sum()))
+        if rank and len(self._targets) == 1:
+            leaders = model.ranking[[rank]]
         self._front = self._costs(model.estimates[leaders])
         running = model.F[np.flatnonzero(history.running)[-_MOST_FANTASIES:]]
         self.expect(self.predict(running)[0] if len(running) else model.estimates[:0])

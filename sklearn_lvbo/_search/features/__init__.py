@@ -98,6 +98,10 @@ class FeatureMap(ABC):
         best, others = np.split(np.argsort(y, kind="stable"), [self.most_trials // 2])
         return np.union1d(best, others[spread_indices(len(others), self.most_trials // 2)])
 
+    def incumbent_rank(self, n_trials: int) -> int:
+        """Which trial a proposal should beat. The best has rank 0."""
+        return 0
+
     def for_regressor(self, F: Array, n_landmarks: int) -> Array:
         """The columns for a surrogate that has no kernel."""
         return F

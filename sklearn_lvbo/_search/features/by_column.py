@@ -16,8 +16,15 @@ from ..space.domain import Domain
 from ..space.scale import Scale
 from . import FeatureMap
 
-_MAIN_EFFECTS_PRIOR = (-0.2, 0.7)  # the mean and deviation of the log of their amplitude
+_MAIN_EFFECTS_PRIOR = (-0.4, 0.7)  # the mean and deviation of the log of their amplitude
+_LABEL_LOG_LENGTH = 0.6  # added, since labels lie far apart and would otherwise share nothing
 _MOST_WEIGHT = 12
+
+# In a long screen, only the strangest candidates keep a chance of beating the best one. So the
+# incumbent's rank then grows, up to a share of the trials.
+_LONG_SCREEN = 40
+_TRIALS_PER_RANK = 2
+_MOST_RANKED = 0.2
 
 
 class ColumnFeatures(FeatureMap):
@@ -61,17 +68,25 @@ class ColumnFeatures(FeatureMap):
 class CatalogueColumns(ColumnFeatures):
     """For measured results, which are rough and noisy, and have main effects more than a trend."""
 
-    log_noise = (-3.5, 1.2)
+    log_noise = (-4.0, 1.5)
     boldness = 3.0  # a few results seldom show how good an untried label can be
     _has_trend = False
-    _log_length = 0.5
+    _log_length = 0.0
     _own_length_std = 0.5
 
     def __init__(self, domain: Domain, profile: Profile) -> None:
         super().__init__(domain, profile)
         assert isinstance(self.kernel, ByBand)
         self.kernel = WithMainEffects(self.kernel)
-        self.prior = self.prior.extended(*_MAIN_EFFECTS_PRIOR)
+        assert isinstance(domain.scale, ColumnScale)
+        has_labels = np.isin(np.unique(domain.scale.owners), list(domain.scale.labels))
+        longer = self.prior._replace(mean=self.prior.mean + _LABEL_LOG_LENGTH * has_labels)
+        self.prior = longer.extended(*_MAIN_EFFECTS_PRIOR)
+
+    def incumbent_rank(self, n_trials: int) -> int:
+        return int(
+            np.clip((n_trials - _LONG_SCREEN) / _TRIALS_PER_RANK, 0, _MOST_RANKED * n_trials)
+        )
 
     @staticmethod
     def _weight(scale: Scale, place: int) -> float:
