@@ -252,7 +252,7 @@ PARTS = {
     materials: 50,
     strings: 30,
     beside_baybe: 10,
-    latent: 6,
+    latent: 4,
     scale: 1,
     intervals: 10,
     importance: 30,
