@@ -251,7 +251,7 @@ PARTS = {
     reactions: 100,
     materials: 50,
     strings: 30,
-    beside_baybe: 10,
+    beside_baybe: 8,
     latent: 4,
     scale: 1,
     intervals: 10,
