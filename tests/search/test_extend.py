@@ -46,7 +46,7 @@ def test_a_table_comes_back_whole_and_a_rerun_adds_nothing(reopen, tmp_path):
 
 def test_a_row_without_results_is_pending_until_they_come(reopen):
     reopen().extend(X, Y.assign(taste=Y["taste"][:20], cost=Y["cost"][:25]))
-    assert repr(reopen()).startswith("Study(25 complete, 0 failed, 5 pending)")
+    assert repr(reopen()).splitlines()[0] == "Study(25 complete, 0 failed, 5 pending)"
     reopen().extend(X, Y)
     reopen().extend(X, Y.assign(taste=np.nan, cost=None))
     pd.testing.assert_series_equal(reopen().to_frame()["taste"], Y["taste"].rename_axis("id"))
@@ -57,7 +57,7 @@ def test_a_sheet_that_holds_the_proposals_tells_them(reopen):
     made = pd.DataFrame([trial.sample for trial in reopen().ask(2)])
     results = pd.DataFrame({"taste": [0.5, 0.6], "cost": 1})
     reopen().extend(pd.concat([X, made]), pd.concat([Y, results]))
-    assert repr(reopen()).startswith("Study(32 complete, 0 failed, 0 pending)")
+    assert repr(reopen()).splitlines()[0] == "Study(32 complete, 0 failed, 0 pending)"
     assert reopen().result().nfev == 2
 
 
